@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(requal VERSION 0.1.0 LANGUAGES CXX)
+
+option(REQUAL_TESTS "Build the tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# Every shared library costs start-up time in an emulated guest.
+add_link_options(LINKER:--as-needed)
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 REQUIRED COMPONENTS json)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/Targets.cmake)
+
+# Each folder uses only those above it.
+add_subdirectory(platform)
+add_subdirectory(results)
+add_subdirectory(harness)
+add_subdirectory(host-tests)
+add_subdirectory(ib-tests)
+add_subdirectory(storage-tests)
+add_subdirectory(orchestrator)

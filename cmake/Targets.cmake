@@ -1,0 +1,63 @@
+# The few shapes of target that every folder uses.
+
+set(REQUAL_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+add_custom_target(programs)
+
+if(REQUAL_TESTS)
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  enable_testing()
+endif()
+
+# requal_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...])
+function(requal_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# requal_program(NAME SOURCES ... LINK ...): a program in build/bin.
+function(requal_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_LINK})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${REQUAL_BIN_DIR})
+  add_dependencies(programs ${name})
+endfunction()
+
+# requal_test(NAME [VM] SOURCES ... LINK ...). VM tests boot guests, so they run one at a time.
+function(requal_test name)
+  if(NOT REQUAL_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(ARG "VM" "" "SOURCES;LINK" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name} PRIVATE
+    REQUAL_BIN_DIR="${REQUAL_BIN_DIR}" REQUAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_options(${name} PRIVATE -O0)
+  add_dependencies(${name} programs)
+  if(ARG_VM)
+    set(properties LABELS vm RUN_SERIAL TRUE TIMEOUT 900)
+  else()
+    set(properties TIMEOUT 180)
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${properties})
+endfunction()
+
+# requal_embed(TARGET FUNCTION FILE...): defines requal::FUNCTION(), which returns the files' text,
+# so that the programs need no data folder.
+function(requal_embed target function)
+  set(entries "")
+  foreach(file IN LISTS ARGN)
+    get_filename_component(path ${file} ABSOLUTE)
+    get_filename_component(name ${file} NAME_WE)
+    file(READ ${path} text)
+    string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${source} @ONLY)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

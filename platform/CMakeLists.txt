@@ -1,0 +1,14 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(yaml-cpp REQUIRED)
+
+requal_library(platform
+  SOURCES clock.cpp config.cpp csv.cpp digest.cpp file.cpp identity.cpp json.cpp line_stream.cpp
+          locations.cpp pci.cpp process.cpp signals.cpp text.cpp text_file.cpp
+  PUBLIC Boost::json fmt::fmt Threads::Threads
+  PRIVATE OpenSSL::Crypto yaml-cpp)
+set_source_files_properties(identity.cpp PROPERTIES
+  COMPILE_DEFINITIONS REQUAL_VERSION="${PROJECT_VERSION}")
+
+requal_test(platform_test
+  SOURCES config_test.cpp csv_test.cpp process_test.cpp text_test.cpp
+  LINK platform)

@@ -1,0 +1,185 @@
+#include "platform/config.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include "platform/error.hpp"
+
+namespace requal {
+
+// Copies yaml-cpp's tree within bounds, since aliases can make a small file endless.
+class ConfigBuilder {
+ public:
+  explicit ConfigBuilder(std::string file) : file_(std::move(file)) {}
+
+  ConfigNode build(const YAML::Node& yaml, const YAML::Mark& mark, int depth) {
+    ConfigNode node;
+    node.place_ = fmt::format("{}:{}", file_, std::max(mark.line, 0) + 1);
+    text_bytes_ += yaml.IsScalar() ? yaml.Scalar().size() : 0;
+    if (++node_count_ > kMaxNodes || depth > kMaxDepth || text_bytes_ > kMaxTextBytes) {
+      node.fail(fmt::format("the limits are {} values and {} levels", kMaxNodes, kMaxDepth));
+    }
+    if (yaml.IsScalar()) {
+      node.shape_ = ConfigNode::Shape::scalar;
+      node.text_ = yaml.Scalar();
+    } else if (yaml.IsSequence()) {
+      node.shape_ = ConfigNode::Shape::list;
+      for (const YAML::Node& item : yaml) {
+        node.children_.push_back(build(item, item.IsNull() ? mark : item.Mark(), depth + 1));
+      }
+    } else if (yaml.IsMap()) {
+      node.shape_ = ConfigNode::Shape::mapping;
+      std::set<std::string> keys;
+      for (const auto& entry : yaml) {
+        ConfigNode child = build(entry.second, entry.first.Mark(), depth + 1);
+        child.key_ = lower(build(entry.first, entry.first.Mark(), depth + 1).text());
+        if (!keys.insert(child.key_).second) {
+          child.fail(fmt::format("the key '{}' is given twice", printable(child.key_, 80)));
+        }
+        node.children_.push_back(std::move(child));
+      }
+    }
+    return node;
+  }
+
+ private:
+  static constexpr int kMaxNodes = 20000;
+  static constexpr int kMaxDepth = 16;
+  static constexpr size_t kMaxTextBytes = 4'000'000;
+
+  std::string file_;
+  int node_count_ = 0;
+  size_t text_bytes_ = 0;
+};
+
+ConfigNode ConfigNode::parse(std::string_view text, const std::string& file, int newest_version) {
+  const auto last_line =
+      static_cast<int>(std::ranges::count(text.substr(0, text.find_last_not_of(" \n")), '\n') + 1);
+  const auto fail_at = [&](int line, const std::string& cause) {
+    throw InputError(fmt::format("{}:{}: {}", file, std::min(line, last_line), cause));
+  };
+  const std::string cut_off = "the file is cut off, or lacks its closing line 'end: true'";
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(std::string(text));
+  } catch (const YAML::Exception& error) {
+    const int line = error.mark.line + 1;
+    fail_at(line, printable(error.msg) + (line >= last_line ? "; the file may be cut off" : ""));
+  }
+  std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+  if (documents.size() > 1) {
+    fail_at(documents[1].Mark().line + 1, "a second YAML document starts here; keep one");
+  }
+  if (documents.empty() || !documents[0].IsMap()) {
+    fail_at(last_line, "expected keys such as 'version: 1'; the file may be empty or cut off");
+  }
+  ConfigNode root = ConfigBuilder(file).build(documents[0], documents[0].Mark(), 0);
+  const ConfigNode* end = root.find("end");
+  if (end == nullptr || lower(end->text_) != "true") {
+    fail_at(last_line, cut_off);
+  }
+  if (const ConfigNode* version = root.find("version");
+      version != nullptr && version->integer(1, 1000) > newest_version) {
+    version->fail(fmt::format("this requal reads up to version {}; upgrade it", newest_version));
+  }
+  return root;
+}
+
+void ConfigNode::fail(const std::string& cause) const { throw InputError(place_ + ": " + cause); }
+
+void ConfigNode::expect(Shape shape, std::string_view description) const {
+  if (shape_ != shape) {
+    fail(fmt::format("{} needs {}", key_.empty() ? "this entry" : "'" + printable(key_, 80) + "'",
+                     description));
+  }
+}
+
+const std::string& ConfigNode::text() const {
+  expect(Shape::scalar, "one value");
+  return text_;
+}
+
+bool ConfigNode::boolean() const {
+  const std::string word = lower(text());
+  if (!is_one_of(word, {"true", "yes", "false", "no"})) {
+    fail(fmt::format("'{}' must be true or false, not '{}'", key_, printable(text_, 80)));
+  }
+  return word == "true" || word == "yes";
+}
+
+int ConfigNode::integer(int least, int most) const {
+  const double value = parse_number(text()).value_or(NAN);
+  if (value != std::floor(value) || value < least || value > most) {
+    fail(fmt::format("'{}' must be a whole number from {} to {}, not '{}'", key_, least, most,
+                     printable(text_, 80)));
+  }
+  return static_cast<int>(value);
+}
+
+std::vector<ConfigNode> ConfigNode::items() const {
+  if (shape_ == Shape::scalar) {
+    return {*this};
+  }
+  expect(Shape::list, "a list");
+  return children_;
+}
+
+Strings ConfigNode::texts() const {
+  Strings result;
+  for (const ConfigNode& item : items()) {
+    result.push_back(item.text());
+  }
+  return result;
+}
+
+const std::vector<ConfigNode>& ConfigNode::entries() const {
+  expect(Shape::mapping, "keys with values");
+  return children_;
+}
+
+void ConfigNode::allow_only(const Strings& keys) const {
+  for (const ConfigNode& entry : entries()) {
+    if (!is_one_of(entry.key_, keys)) {
+      entry.fail(unknown_word("key", entry.key_, keys));
+    }
+  }
+}
+
+const ConfigNode* ConfigNode::find(std::string_view key) const {
+  const auto found = std::ranges::find(entries(), key, &ConfigNode::key_);
+  return found == children_.end() ? nullptr : &*found;
+}
+
+const ConfigNode& ConfigNode::at(std::string_view key) const {
+  const ConfigNode* found = find(key);
+  if (found == nullptr) {
+    fail(fmt::format("the key '{}' is missing", key));
+  }
+  return *found;
+}
+
+std::string ConfigNode::text_at(std::string_view key) const {
+  return find(key) != nullptr ? at(key).text() : "";
+}
+
+Strings ConfigNode::texts_at(std::string_view key) const {
+  return find(key) != nullptr ? at(key).texts() : Strings{};
+}
+
+bool ConfigNode::flag_at(std::string_view key) const {
+  return find(key) != nullptr && at(key).boolean();
+}
+
+std::vector<ConfigNode> ConfigNode::items_at(std::string_view key) const {
+  return find(key) != nullptr ? at(key).items() : std::vector<ConfigNode>{};
+}
+
+std::vector<ConfigNode> ConfigNode::entries_at(std::string_view key) const {
+  return find(key) != nullptr ? at(key).entries() : std::vector<ConfigNode>{};
+}
+
+}  // namespace requal

@@ -1,0 +1,32 @@
+#pragma once
+#include <map>
+#include <string>
+#include <vector>
+
+#include "platform/file.hpp"
+#include "platform/text.hpp"
+
+namespace requal {
+
+struct CsvRow {
+  size_t line = 0;
+  // Trimmed, by column name. Holds every wanted column that the header has.
+  std::map<std::string, std::string> cells;
+};
+
+struct CsvTable {
+  size_t header_line = 0;
+  std::vector<CsvRow> rows;
+  Strings ignored_columns;
+};
+
+struct CsvColumns {
+  Strings required;  // lower case
+  Strings optional;
+};
+
+// Reads a table as spreadsheets save it: commas, semicolons, tabs or bars; title rows above the
+// header; columns in any order and letter case; empty rows. Throws InputError, naming the line.
+CsvTable read_csv(const fs::path& path, const CsvColumns& columns, size_t max_bytes);
+
+}  // namespace requal

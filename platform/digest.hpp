@@ -1,0 +1,14 @@
+#pragma once
+#include <string>
+#include <string_view>
+
+namespace requal {
+
+// The first 16 hex digits of the SHA-256: a name for content, not a defence against forgery.
+std::string content_id(std::string_view bytes);
+
+std::string to_base64(std::string_view bytes);
+// Throws std::invalid_argument.
+std::string from_base64(std::string_view text);
+
+}  // namespace requal

@@ -1,0 +1,22 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "platform/file.hpp"
+
+namespace requal {
+
+// Empty if unset.
+std::string environment(const char* name);
+
+fs::path default_state_dir();
+fs::path cache_dir();
+// Where this program is, and so its siblings.
+fs::path programs_dir();
+// A private folder with a path short enough for Unix sockets, the same in every login.
+fs::path socket_dir();
+
+// Looks in PATH and then in the sbin folders, which an ordinary user's PATH lacks.
+std::optional<fs::path> find_program(const std::string& name);
+
+}  // namespace requal

@@ -1,0 +1,125 @@
+#include "platform/pci.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include <sched.h>
+
+#include "platform/text.hpp"
+
+namespace requal {
+namespace {
+
+std::string read_bytes(const fs::path& path, size_t max_bytes) {
+  try {
+    return read_file(path, max_bytes);
+  } catch (const std::system_error&) {
+    return {};
+  }
+}
+
+std::string read_hex(const fs::path& path) {
+  return replace_all(read_attribute(path).value_or(""), "0x", "");
+}
+
+// sysfs caches the ids of a device that has left the bus, so only its config space tells. The class
+// bytes are used because a virtual function's vendor id is all ones by design.
+bool config_responds(const fs::path& folder) {
+  const std::string header = read_bytes(folder / "config", 12);
+  return !header.ends_with("\xFF\xFF\xFF\xFF");
+}
+
+size_t byte_at(std::string_view bytes, size_t index) {
+  return static_cast<unsigned char>(bytes[index]);
+}
+
+}  // namespace
+
+std::vector<PciDevice> list_pci_devices(const fs::path& root) {
+  std::vector<PciDevice> devices;
+  for (const fs::path& folder : list_folder(root / "sys/bus/pci/devices")) {
+    if (auto device = read_pci_device(root, folder.filename())) {
+      devices.push_back(std::move(*device));
+    }
+  }
+  return devices;
+}
+
+std::optional<PciDevice> read_pci_device(const fs::path& root, const std::string& address) {
+  const fs::path folder = root / "sys/bus/pci/devices" / address;
+  const std::string vendor = read_hex(folder / "vendor");
+  if (vendor.empty()) {
+    return std::nullopt;
+  }
+  PciDevice device{.address = address,
+                   .id = vendor + ":" + read_hex(folder / "device"),
+                   .responds = config_responds(folder),
+                   .link_speed_gts = read_number_attribute(folder / "current_link_speed"),
+                   .folder = folder};
+  device.class_code = std::strtoul(read_hex(folder / "class").c_str(), nullptr, 16);
+  // Virtual functions and integrated devices have no link, and report a width of 0.
+  if (const auto width = read_number_attribute(folder / "current_link_width"); width > 0) {
+    device.link_width = width;
+  }
+  return device;
+}
+
+std::string pci_address_of(const fs::path& sysfs_device) {
+  std::error_code error;
+  std::string address;
+  for (const fs::path& component : fs::canonical(sysfs_device, error)) {
+    if (parse_pci_address(component) == component.string()) {
+      address = component;
+    }
+  }
+  return address;
+}
+
+std::optional<std::string> parse_pci_address(const std::string& text) {
+  const std::string address = lower(std::ranges::count(text, ':') == 1 ? "0000:" + text : text);
+  std::string shape = address;
+  std::ranges::replace_if(shape, [](unsigned char c) { return std::isxdigit(c) != 0; }, '0');
+  // Domains behind Intel's VMD have five digits.
+  if (shape != "0000:00:00.0" && shape != "00000:00:00.0") {
+    return std::nullopt;
+  }
+  return address;
+}
+
+std::map<std::string, std::string> read_vpd(const PciDevice& device) {
+  constexpr size_t kLargeResource = 0x80;
+  constexpr size_t kReadOnlyFields = 0x90;
+  constexpr size_t kHeaderBytes = 3;
+  const std::string bytes = read_bytes(device.folder / "vpd", 4 * kKiB);
+  std::map<std::string, std::string> fields;
+  std::string_view rest = bytes;
+  while (rest.size() >= kHeaderBytes && byte_at(rest, 0) >= kLargeResource) {
+    std::string_view body = rest.substr(kHeaderBytes, byte_at(rest, 1) + (256 * byte_at(rest, 2)));
+    const bool has_fields = byte_at(rest, 0) == kReadOnlyFields;
+    rest.remove_prefix(kHeaderBytes + body.size());
+    while (has_fields && body.size() >= kHeaderBytes) {
+      const std::string_view value = body.substr(kHeaderBytes, byte_at(body, 2));
+      fields[std::string(body.substr(0, 2))] = trim(printable(value));
+      body.remove_prefix(kHeaderBytes + value.size());
+    }
+  }
+  return fields;
+}
+
+void run_near(const PciDevice& device) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  for (const std::string& range :
+       split(read_attribute(device.folder / "local_cpulist").value_or(""), ",")) {
+    const size_t first = std::strtoul(range.c_str(), nullptr, 10);
+    const size_t last = std::strtoul(range.substr(range.find('-') + 1).c_str(), nullptr, 10);
+    for (size_t cpu = first; cpu <= last && cpu < CPU_SETSIZE; ++cpu) {
+      CPU_SET(cpu, &cpus);
+    }
+  }
+  // An empty or forbidden set is refused, which leaves the thread where it was.
+  sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+}  // namespace requal

@@ -1,0 +1,19 @@
+#pragma once
+#include <stop_token>
+#include <thread>
+
+namespace requal {
+
+// Turns Ctrl-C, SIGTERM and SIGHUP into a stop request for the rest of the program's life, and a
+// closed pipe into an error. Make it before any other thread, which must inherit its signal mask.
+class InterruptWatcher {
+ public:
+  InterruptWatcher();
+  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  std::jthread thread_;
+};
+
+}  // namespace requal
