@@ -1,0 +1,59 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/part.hpp"
+
+namespace requal {
+
+// A floor or a ceiling on one figure of one check.
+struct Limit {
+  std::string check;
+  std::string figure;
+  PartKind kind = PartKind::host;  // `host` for a total over a check's parts
+  std::optional<double> min;
+  std::optional<double> max;
+  std::string unit;
+  bool provisional = false;
+  std::string source;
+};
+BOOST_DESCRIBE_STRUCT(Limit, (), (check, figure, kind, min, max, unit, provisional, source))
+
+struct ExpectedParts {
+  PartKind kind = PartKind::host;
+  int count = 0;
+  // These two choose which of the host's parts are meant; empty matches any.
+  Strings pci_ids;
+  Strings positions;
+  // These are asked of each chosen part.
+  Strings firmware;
+  std::optional<double> link_speed_gts;
+  std::optional<double> link_width;
+  std::optional<double> min_capacity_bytes;
+};
+BOOST_DESCRIBE_STRUCT(ExpectedParts, (),
+                      (kind, count, pci_ids, positions, firmware, link_speed_gts, link_width,
+                       min_capacity_bytes))
+
+struct PlannedCheck {
+  std::string name;
+  std::vector<PartKind> kinds;
+  Strings work;  // a positive value of any of these measurements proves work on a part
+};
+BOOST_DESCRIBE_STRUCT(PlannedCheck, (), (name, kinds, work))
+
+// Everything that a run is judged against. It is stored with the run.
+struct Criteria {
+  std::string profile;  // empty if the kind of host is unknown
+  std::string plan;
+  bool every_part = false;  // each kind of part in the profile must be put under some check
+  std::vector<ExpectedParts> parts;
+  std::vector<PlannedCheck> checks;
+  std::vector<Limit> limits;
+};
+BOOST_DESCRIBE_STRUCT(Criteria, (), (profile, plan, every_part, parts, checks, limits))
+
+inline constexpr const char* kInventoryCheck = "inventory";
+
+}  // namespace requal

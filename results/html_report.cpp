@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include "platform/clock.hpp"
+#include "platform/embedded.hpp"
+#include "results/ocp.hpp"
+#include "results/reports.hpp"
+
+namespace requal {
+
+EmbeddedFiles report_styles();
+
+namespace {
+
+constexpr size_t kMaxRowsPerCheck = 2000;
+
+// Text that is already markup. Everything else is escaped on its way into the page.
+struct Html {
+  std::string markup;
+};
+
+Html text(std::string_view plain) {
+  std::string markup = replace_all(printable(plain), "&", "&amp;");
+  markup = replace_all(replace_all(std::move(markup), "<", "&lt;"), ">", "&gt;");
+  return {replace_all(std::move(markup), "\"", "&quot;")};
+}
+
+Html operator+(Html left, const Html& right) {
+  left.markup += right.markup;
+  return left;
+}
+
+Html& operator+=(Html& left, const Html& right) {
+  left.markup += right.markup;
+  return left;
+}
+
+Html element(std::string_view tag, const Html& content, const std::string& css_class = "") {
+  const std::string attribute = css_class.empty() ? "" : " class=\"" + css_class + "\"";
+  return {fmt::format("<{0}{1}>{2}</{0}>\n", tag, attribute, content.markup)};
+}
+
+Html link(const std::string& path, const std::string& label) {
+  return {fmt::format("<a href=\"./{}\">{}</a> \n", text(path).markup, text(label).markup)};
+}
+
+Html word(const std::string& name) { return element("b", text(name), name); }
+
+Html row(std::initializer_list<Html> cells) {
+  Html joined;
+  for (const Html& cell : cells) {
+    joined += element("td", cell);
+  }
+  return element("tr", joined);
+}
+
+Html table(const Strings& headings, const Html& rows) {
+  Html head;
+  for (const std::string& heading : headings) {
+    head += element("th", text(heading));
+  }
+  return element("table", element("thead", element("tr", head)) + element("tbody", rows));
+}
+
+Html section(const std::string& title, const Html& content) {
+  return content.markup.empty() ? Html{} : element("h2", text(title)) + content;
+}
+
+Html heading(const RunRecord& record, const Judgement& judgement) {
+  const RunHeader& header = record.header;
+  const std::string verdict = name_of(judgement.verdict);
+  const Seconds taken(static_cast<double>(record.ended_ms - record.started_ms) / 1000);
+  const std::string profile = header.criteria.profile.empty() ? "none" : header.criteria.profile;
+  Html content = element("h1", element("b", text(upper(verdict))) + text(header.host));
+  content += element(
+      "p", text(fmt::format("Plan {}, profile {}. Ran {} for {}, from {} UTC.",
+                            header.criteria.plan, profile,
+                            header.in_vm ? "in a test VM" : "with no VM", format_duration(taken),
+                            replace_all(format_time(record.started_ms), "T", " ").substr(0, 19))));
+  if (header.emulated) {
+    content += element("p", element("strong", text("Emulated hardware.")) +
+                                text("These figures say nothing about a real machine."));
+  }
+  const std::string image = header.image.empty() ? "" : ", image " + header.image;
+  return element("header", content + element("p", text("Run " + header.id + image), "faint"),
+                 verdict);
+}
+
+Html findings(const Judgement& judgement) {
+  Html rows;
+  const auto add = [&](const Finding& finding, const std::string& standing) {
+    rows += row({word(standing), text(describe_part(finding)), text(finding.check),
+                 text(finding.summary), text(finding.measured), text(finding.expected)});
+  };
+  for (const Finding& finding : judgement.findings) {
+    add(finding, name_of(finding.verdict));
+  }
+  for (const Finding& finding : judgement.marginal) {
+    add(finding, "marginal");
+  }
+  return rows.markup.empty()
+             ? rows
+             : table({"Result", "Part", "Check", "Finding", "Measured", "Expected"}, rows);
+}
+
+Html not_checked(const Judgement& judgement) {
+  Html items;
+  for (const std::string& item : judgement.not_checked) {
+    items += element("li", text(item));
+  }
+  return items.markup.empty() ? items : element("ul", items);
+}
+
+Html figures(const Judgement& judgement, const std::string& check) {
+  Html rows;
+  size_t count = 0;
+  for (const JudgedMeasurement& judged : judgement.measurements) {
+    if (judged.check != check || ++count > kMaxRowsPerCheck) {
+      continue;
+    }
+    const Measurement& measurement = judged.measurement;
+    const std::string attempt =
+        judged.alone ? " alone" : (judged.attempt > 1 ? " measured again" : "");
+    const Html source =
+        judged.source.empty() ? Html{} : Html{"<br>"} + element("small", text(judged.source));
+    rows += row(
+        {text(measurement.part), text(measurement.name),
+         text(format_value(measurement.value, measurement.unit)) + element("small", text(attempt)),
+         text(judged.expected) + source,
+         judged.standing == Standing::unjudged ? Html{} : word(name_of(judged.standing))});
+  }
+  if (count == 0) {
+    return element("p", text("Nothing was measured."), "faint");
+  }
+  const Html cut =
+      count > kMaxRowsPerCheck ? element("p", text("The rest is in ocp.jsonl.")) : Html{};
+  return table({"Part", "Figure", "Measured", "Expected", "Limit"}, rows) + cut;
+}
+
+Html checks(const RunRecord& record, const Judgement& judgement) {
+  Html content;
+  for (const PlannedCheck& check : record.header.criteria.checks) {
+    Html outcomes;
+    for (const Outcome& outcome : judgement.outcomes) {
+      if (outcome.check == check.name) {
+        outcomes += text(" · " + outcome.part + " ") + word(name_of(outcome.verdict));
+      }
+    }
+    if (outcomes.markup.empty()) {
+      continue;
+    }
+    Html files;
+    for (const Attempt& attempt : record.attempts) {
+      for (const std::string& name : attempt.check == check.name ? attempt.raw_files : Strings{}) {
+        files += link(ocp::raw_file_path(attempt.id, name), attempt.id + "/" + name);
+      }
+    }
+    content += element("h3", text(check.name) + element("small", outcomes)) +
+               figures(judgement, check.name);
+    if (!files.markup.empty()) {
+      content += element("details", element("summary", text("Raw output"), "faint") + files);
+    }
+  }
+  return content.markup.empty() ? content : element("div", content, "figures");
+}
+
+Html parts(const RunRecord& record) {
+  Html rows;
+  for (const Part& part : record.header.parts) {
+    rows += row({text(part.name), text(label_of(part.kind)), text(part.model), text(part.serial),
+                 text(part.position), text(part.firmware)});
+  }
+  return table({"Part", "Kind", "Model", "Serial", "Position", "Firmware"}, rows);
+}
+
+}  // namespace
+
+std::string html_report(const RunRecord& record, const Judgement& judgement) {
+  const Html head =
+      Html{R"(<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+)"} +
+      element("title",
+              text(fmt::format("{}: {}", record.header.host, name_of(judgement.verdict)))) +
+      element("style", {std::string(report_styles().at("report"))});
+  const Html body = heading(record, judgement) + section("Findings", findings(judgement)) +
+                    section("Not checked", not_checked(judgement)) +
+                    section("Checks", checks(record, judgement)) + section("Parts", parts(record));
+  return "<!doctype html>\n<html lang=\"en\">\n" +
+         (element("head", head) + element("body", element("main", body))).markup + "</html>\n";
+}
+
+}  // namespace requal

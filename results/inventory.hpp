@@ -1,0 +1,16 @@
+#pragma once
+// Compares the parts that a host has, seen from the host's side, with its profile.
+#include <vector>
+
+#include "results/judgement.hpp"
+
+namespace requal {
+
+// The parts that checks are run on: those that the profile means, or with no profile all of them.
+// The host itself and named filesystems are always among them.
+Parts parts_under_test(const Criteria& criteria, const Parts& parts);
+
+// Covers only the kinds of part that the planned checks use.
+std::vector<Finding> judge_inventory(const RunHeader& header);
+
+}  // namespace requal

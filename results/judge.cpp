@@ -1,0 +1,356 @@
+#include "results/judge.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "results/inventory.hpp"
+#include "results/limits.hpp"
+
+namespace requal {
+namespace {
+
+using Attempts = std::vector<const Attempt*>;
+
+bool casts_suspicion(const Finding& finding) {
+  return is_one_of(finding.code,
+                   {symptom::kHung, symptom::kCrashed, symptom::kGarbage, symptom::kFlooded});
+}
+
+bool proves_work(const Attempt& attempt, const PlannedCheck& check, const std::string& part) {
+  return std::ranges::any_of(attempt.measurements, [&](const Measurement& measurement) {
+    const auto* amount = std::get_if<double>(&measurement.value);
+    return measurement.part == part && is_one_of(measurement.name, check.work) &&
+           amount != nullptr && *amount > 0;
+  });
+}
+
+// How one figure of one part fared over all of its attempts.
+struct History {
+  int low_under_load = 0;
+  int met_under_load = 0;
+  Standing alone = Standing::unjudged;
+  bool unreadable = false;
+  Strings values;
+};
+
+History history_of(const Attempts& attempts, const Part& part, const Limit& limit) {
+  History history;
+  for (const Attempt* attempt : attempts) {
+    const Standing standing = compare(*attempt, part.name, limit);
+    if (standing == Standing::unreadable) {
+      history.unreadable = history.unreadable || attempt->complete;
+      continue;
+    }
+    if (attempt->scope.alone) {
+      history.alone = standing;
+    } else {
+      ++(standing == Standing::missed ? history.low_under_load : history.met_under_load);
+    }
+    const auto shown = std::ranges::find_if(attempt->measurements, [&](const Measurement& each) {
+      return each.part == part.name && each.name == limit.figure &&
+             compare(each, limit) == standing;
+    });
+    history.values.push_back(format_value(shown->value, shown->unit) +
+                             (attempt->scope.alone ? " alone" : ""));
+  }
+  return history;
+}
+
+class Judge {
+ public:
+  explicit Judge(const RunRecord& record)
+      : record_(record),
+        criteria_(record.header.criteria),
+        parts_(parts_under_test(criteria_, record.header.parts)) {}
+
+  Judgement run() && {
+    result_.findings = judge_inventory(record_.header);
+    for (const Problem& problem : record_.problems) {
+      doubt(host(), kWholeRun, problem.symptom, problem.message);
+    }
+    for (const Attempt& attempt : record_.attempts) {
+      weigh_attempt(attempt);
+    }
+    for (const PlannedCheck& check : criteria_.checks) {
+      weigh_check(check);
+    }
+    account_for_unfinished();
+    account_for_coverage();
+    conclude();
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] Part named(const std::string& name) const {
+    const Part* found = find_part(record_.header.parts, name);
+    return found != nullptr ? *found : Part{.name = name};
+  }
+  [[nodiscard]] Part host() const { return named(kHostPart); }
+
+  // Adds a finding, unless the same was already found.
+  void add(const Finding& finding) {
+    const std::string detail = finding.measured.empty() ? finding.summary : "";
+    if (seen_.insert(join({finding.check, finding.part, finding.code, detail}, "\n")).second) {
+      result_.findings.push_back(finding);
+    }
+  }
+
+  void doubt(const Part& part, const std::string& check, const std::string& code,
+             const std::string& summary) {
+    add(finding_on(part, Verdict::inconclusive, check, code, summary));
+  }
+
+  [[nodiscard]] bool has_finding(const std::string& check, const std::string& part) const {
+    return std::ranges::any_of(result_.findings, [&](const Finding& finding) {
+      return finding.check == check && finding.part == part;
+    });
+  }
+
+  void note_unchecked(const std::string& text) {
+    if (!is_one_of(text, result_.not_checked)) {
+      result_.not_checked.push_back(text);
+    }
+  }
+
+  // What an attempt says by itself, whatever became of the others.
+  void weigh_attempt(const Attempt& attempt) {
+    for (const Diagnosis& diagnosis : attempt.diagnoses) {
+      if (diagnosis.type != DiagnosisType::pass) {
+        const bool fails = diagnosis.type == DiagnosisType::fail;
+        add(finding_on(named(diagnosis.part), fails ? Verdict::fail : Verdict::inconclusive,
+                       attempt.check, diagnosis.code,
+                       diagnosis.message.empty() ? diagnosis.code : diagnosis.message));
+      }
+    }
+    for (const Problem& problem : attempt.problems) {
+      const Strings& parts = attempt.scope.parts;
+      doubt(parts.size() == 1 ? named(parts[0]) : host(), attempt.check, problem.symptom,
+            problem.message.empty() ? problem.symptom : problem.message);
+    }
+    for (const Measurement& measurement : attempt.measurements) {
+      weigh_measurement(attempt, measurement);
+    }
+    for (const std::string& caveat : attempt.caveats) {
+      note_unchecked(printable(caveat));
+    }
+  }
+
+  void weigh_measurement(const Attempt& attempt, const Measurement& measurement) {
+    const Part part = named(measurement.part);
+    JudgedMeasurement judged{.check = attempt.check,
+                             .measurement = measurement,
+                             .attempt = attempt.scope.number,
+                             .alone = attempt.scope.alone};
+    Strings expected;
+    for (const Requirement& requirement : measurement.requirements) {
+      const Standing standing = compare(measurement, requirement);
+      judged.standing = std::max(judged.standing, standing);
+      expected.push_back(describe(requirement, measurement.unit));
+      if (standing == Standing::missed) {
+        Finding finding = finding_on(part, Verdict::fail, attempt.check, "bad-" + measurement.name,
+                                     measurement.name + " is not as it must be");
+        finding.measured = format_value(measurement.value, measurement.unit);
+        finding.expected = expected.back();
+        add(finding);
+      }
+    }
+    for (const Limit& limit : limits_on(criteria_, attempt.check, part)) {
+      if (limit.figure == measurement.name) {
+        judged.standing = std::max(judged.standing, compare(measurement, limit));
+        expected.push_back(describe(limit));
+        judged.source = limit.source;
+      }
+    }
+    judged.expected = join(expected, " and ");
+    if (judged.standing == Standing::unreadable || !is_readable(measurement.value)) {
+      judged.standing = Standing::unreadable;
+      doubt(part, attempt.check, "figure-unreadable",
+            fmt::format("{} came as '{}', which cannot be judged", measurement.name,
+                        format_value(measurement.value, measurement.unit)));
+    }
+    result_.measurements.push_back(std::move(judged));
+  }
+
+  [[nodiscard]] Attempts attempts_of(const PlannedCheck& check, const Part& part) const {
+    Attempts attempts;
+    for (const Attempt& attempt : record_.attempts) {
+      // A total belongs to the attempts that loaded all parts together.
+      const bool total = part.kind == PartKind::host && !attempt.scope.alone;
+      if (attempt.check == check.name && (total || is_one_of(part.name, attempt.scope.parts))) {
+        attempts.push_back(&attempt);
+      }
+    }
+    return attempts;
+  }
+
+  void weigh_check(const PlannedCheck& check) {
+    const Parts parts = parts_of_kinds(parts_, check.kinds);
+    for (const Part& part : parts) {
+      weigh_part(check, part, parts);
+    }
+    const bool all_sound = std::ranges::none_of(parts, [&](const Part& part) {
+      return has_failed(result_, part.name) || has_finding(check.name, part.name);
+    });
+    // A total says nothing new once one of its parts is at fault.
+    if (all_sound && !parts.empty() && find_part(parts, kHostPart) == nullptr) {
+      for (const Limit& limit : limits_on(criteria_, check.name, host())) {
+        weigh_limit(check, host(), limit, {});
+      }
+    }
+  }
+
+  void weigh_part(const PlannedCheck& check, const Part& part, const Parts& siblings) {
+    const Attempts attempts = attempts_of(check, part);
+    Outcome outcome{.check = check.name, .part = part.name, .verdict = Verdict::pass};
+    bool finished = !attempts.empty();
+    for (const Attempt* attempt : attempts) {
+      outcome.duration_s += static_cast<double>(attempt->ended_ms - attempt->started_ms) / 1000;
+      finished = finished && attempt->complete;
+      if (attempt->complete && !proves_work(*attempt, check, part.name) &&
+          !has_finding(check.name, part.name)) {
+        doubt(part, check.name, "no-work",
+              fmt::format("the check proved no work: it gave no {} above 0",
+                          join(check.work, " or ")));
+      }
+    }
+    for (const Limit& limit : limits_on(criteria_, check.name, part)) {
+      weigh_limit(check, part, limit, siblings);
+    }
+    if (!finished) {
+      unfinished_[part.name].push_back(check.name);
+      outcome.verdict = Verdict::inconclusive;
+    }
+    result_.outcomes.push_back(outcome);
+  }
+
+  [[nodiscard]] bool siblings_meet(const PlannedCheck& check, const Part& part, const Limit& limit,
+                                   const Parts& parts) const {
+    const Parts alike = parts_of_kinds(parts, {part.kind});
+    const auto meeting = std::ranges::count_if(alike, [&](const Part& sibling) {
+      const History history = history_of(attempts_of(check, sibling), sibling, limit);
+      return history.met_under_load > 0 && history.low_under_load == 0;
+    });
+    return meeting > 0 && 2 * meeting >= std::ssize(alike) - 1;
+  }
+
+  void weigh_limit(const PlannedCheck& check, const Part& part, const Limit& limit,
+                   const Parts& siblings) {
+    const History history = history_of(attempts_of(check, part), part, limit);
+    if (history.unreadable && !has_finding(check.name, part.name)) {
+      doubt(part, check.name, "figure-missing", limit.figure + " has a limit and was not measured");
+    }
+    if (history.low_under_load == 0 && history.alone != Standing::missed) {
+      return;
+    }
+    const auto found = [&](Verdict verdict, const std::string& how) {
+      Finding finding = finding_on(part, verdict, check.name, "limit-" + limit.figure,
+                                   limit.figure + " missed its limit " + how);
+      finding.measured = join(history.values, ", then ");
+      finding.expected = describe(limit);
+      return finding;
+    };
+    const bool confirmed = history.low_under_load >= 2 && history.alone == Standing::missed;
+    if (history.low_under_load < 2 && history.met_under_load > 0) {
+      result_.marginal.push_back(found(Verdict::pass, "once, and met it once"));
+    } else if (confirmed && (!limit.provisional || siblings_meet(check, part, limit, siblings))) {
+      add(found(Verdict::fail, "twice, and again alone"));
+    } else {
+      result_.host_is_suspect = true;
+      add(found(Verdict::inconclusive,
+                confirmed ? "each time, but the limit is provisional and no siblings bear it out"
+                : history.low_under_load < 2 ? "and was not measured again"
+                                             : "twice under load, and no part could be blamed"));
+    }
+  }
+
+  // A check that did not finish on a part rules out a pass. It gets a finding of its own only where
+  // no other explains it.
+  void account_for_unfinished() {
+    for (const auto& [part, checks] : unfinished_) {
+      note_unchecked(fmt::format("{}: {} did not finish", part, join(checks)));
+      const bool explained = std::ranges::any_of(result_.findings, [&, &name = part](auto& found) {
+        return found.part == name || found.check == kWholeRun ||
+               (found.part == kHostPart && checks.size() == 1 && found.check == checks[0]);
+      });
+      if (!explained) {
+        doubt(named(part), checks.front(), "not-run", join(checks) + " did not finish on it");
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_exercised(PartKind kind) const {
+    return std::ranges::any_of(criteria_.checks, [&](const PlannedCheck& check) {
+      return check.name != kInventoryCheck && std::ranges::count(check.kinds, kind) > 0;
+    });
+  }
+
+  void account_for_coverage() {
+    for (const PartKind kind :
+         {PartKind::gpu, PartKind::nvswitch, PartKind::hca, PartKind::drive}) {
+      const bool present = !parts_of_kinds(parts_, {kind}).empty();
+      if (present ? is_exercised(kind) : kind == PartKind::nvswitch) {
+        continue;
+      }
+      const std::string text = fmt::format("no {} was checked: {}", label_of(kind),
+                                           present ? "no check of this plan loads one"
+                                           : parts_of_kinds(record_.header.parts, {kind}).empty()
+                                               ? "none was found"
+                                               : "the profile asks for none of those found");
+      note_unchecked(text);
+      if (present && criteria_.every_part && !criteria_.profile.empty()) {
+        doubt({.kind = kind, .name = name_of(kind)}, kWholeRun, "kind-not-checked", text);
+      }
+    }
+    for (const Part& part : record_.header.parts) {
+      if (find_part(parts_, part.name) == nullptr) {
+        note_unchecked(describe(part) + (part.holds_system ? ": the host runs from it"
+                                                           : ": the profile does not list it"));
+      }
+    }
+    if (criteria_.profile.empty()) {
+      doubt(host(), kWholeRun, "no-profile",
+            "with no profile, nothing says what this host must contain or reach; draft one from a "
+            "known-good host with `requal profile capture`");
+    }
+    if (result_.outcomes.empty() && result_.findings.empty()) {
+      doubt(host(), kWholeRun, "nothing-checked", "no check of the plan had a part to run on");
+    }
+  }
+
+  void conclude() {
+    std::ranges::stable_sort(result_.findings, {}, &Finding::verdict);
+    result_.verdict = result_.findings.empty() ? Verdict::pass : result_.findings.front().verdict;
+    result_.host_is_suspect =
+        result_.host_is_suspect || std::ranges::any_of(result_.findings, casts_suspicion);
+    for (Outcome& outcome : result_.outcomes) {
+      const auto worst = std::ranges::find_if(result_.findings, [&](const Finding& finding) {
+        return finding.check == outcome.check && finding.part == outcome.part;
+      });
+      if (worst != result_.findings.end()) {
+        outcome.verdict = worst->verdict;
+      }
+    }
+  }
+
+  const RunRecord& record_;
+  const Criteria& criteria_;
+  Parts parts_;
+  std::map<std::string, Strings> unfinished_;  // checks, by part
+  std::set<std::string> seen_;
+  Judgement result_;
+};
+
+}  // namespace
+
+Judgement judge(const RunRecord& record) { return Judge(record).run(); }
+
+bool has_failed(const Judgement& judgement, const std::string& part) {
+  return std::ranges::any_of(judgement.findings, [&](const Finding& finding) {
+    return finding.verdict == Verdict::fail && finding.part == part;
+  });
+}
+
+}  // namespace requal

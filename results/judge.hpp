@@ -1,0 +1,12 @@
+#pragma once
+#include "results/judgement.hpp"
+#include "results/record.hpp"
+
+namespace requal {
+
+// The one place where a verdict is made. Pure, so a stored run gives the same answer again.
+Judgement judge(const RunRecord& record);
+
+bool has_failed(const Judgement& judgement, const std::string& part);
+
+}  // namespace requal

@@ -1,0 +1,56 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/described.hpp"
+#include "platform/text.hpp"
+
+namespace requal {
+
+BOOST_DEFINE_ENUM_CLASS(PartKind, host, gpu, nvswitch, hca, drive, filesystem)
+
+// The name of the part that stands for the machine as a whole.
+inline constexpr const char* kHostPart = "host";
+
+struct Part {
+  // What it is, as the host's side sees it.
+  PartKind kind = PartKind::host;
+  std::string name;  // unique in a run: nvme1, mlx5_0, gpu3
+  std::string serial;
+  std::string position;  // a PCI address, or a filesystem's path
+  std::string model;
+  std::string firmware;
+  std::string pci_id;
+  std::optional<double> link_speed_gts;
+  std::optional<double> link_width;
+  std::optional<double> capacity_bytes;
+  bool responds = true;
+  bool holds_system = false;  // the drive that the host runs from
+
+  // How a check gets at it, on the machine where the check runs.
+  bool reachable = true;
+  std::string address;  // PCI address; in a guest it differs from `position`
+  std::string device;   // a block device, an RDMA device or a folder; empty without a driver
+  int port = 1;
+  std::string in_use_by;
+  bool writable = false;
+  bool expected = false;  // a profile asks for this very part, so it has to work
+};
+BOOST_DESCRIBE_STRUCT(Part, (),
+                      (kind, name, serial, position, model, firmware, pci_id, link_speed_gts,
+                       link_width, capacity_bytes, responds, holds_system, reachable, address,
+                       device, port, in_use_by, writable, expected))
+
+using Parts = std::vector<Part>;
+
+// "GPU", "drive"
+std::string label_of(PartKind kind);
+// "nvme1 (serial S64, at 0000:5e:00.0)"
+std::string describe(const Part& part);
+const Part* find_part(const Parts& parts, std::string_view name);
+Parts parts_of_kinds(const Parts& parts, const std::vector<PartKind>& kinds);
+Strings names_of(const Parts& parts);
+
+}  // namespace requal

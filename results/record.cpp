@@ -1,0 +1,39 @@
+#include "results/record.hpp"
+
+#include <algorithm>
+
+#include "results/units.hpp"
+
+namespace requal {
+
+std::string format_value(const Value& value, const std::string& unit) {
+  return std::visit(Overloaded{[&](double number) { return format_quantity(number, unit); },
+                               [](bool flag) { return std::string(flag ? "true" : "false"); },
+                               [](const std::string& text) { return printable(text, 200); }},
+                    value);
+}
+
+void RunRecord::add(const std::string& attempt_id, const Report& report, int64_t at_ms) {
+  const auto found =
+      std::ranges::find(attempts.rbegin(), attempts.rend(), attempt_id, &Attempt::id);
+  Attempt& attempt = found != attempts.rend()
+                         ? *found
+                         : attempts.emplace_back(Attempt{.id = attempt_id, .started_ms = at_ms});
+  attempt.ended_ms = at_ms;
+  ended_ms = at_ms;
+  std::visit(Overloaded{[&](const AttemptStart& start) { attempt.check = start.check; },
+                        [&](const AttemptScope& scope) { attempt.scope = scope; },
+                        [&](const Measurement& item) { attempt.measurements.push_back(item); },
+                        [&](const Diagnosis& item) { attempt.diagnoses.push_back(item); },
+                        [&](const Problem& item) { attempt.problems.push_back(item); },
+                        [&](const Caveat& item) { attempt.caveats.push_back(item.message); },
+                        [](const Remark&) {},
+                        [&](const RawFile& file) { attempt.raw_files.push_back(file.name); },
+                        [&](const AttemptEnd& end) {
+                          attempt.ended = true;
+                          attempt.complete = end.completion == Completion::complete;
+                        }},
+             report);
+}
+
+}  // namespace requal

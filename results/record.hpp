@@ -1,0 +1,145 @@
+#pragma once
+// What happened in a run, with no opinion on it.
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "results/criteria.hpp"
+#include "results/part.hpp"
+
+namespace requal {
+
+using Value = std::variant<double, bool, std::string>;
+std::string format_value(const Value& value, const std::string& unit);
+
+BOOST_DEFINE_ENUM_CLASS(Comparison, equal, not_equal, less_than, less_than_or_equal, greater_than,
+                        greater_than_or_equal, regex_match, regex_no_match, in_set, not_in_set)
+
+// What a check itself demands of a value. Unlike a limit, it is not measured again.
+struct Requirement {
+  Comparison comparison = Comparison::equal;
+  std::vector<Value> values;  // one, except for sets and patterns
+};
+
+struct Measurement {
+  std::string part;
+  std::string name;
+  Value value;
+  std::string unit;
+  std::vector<Requirement> requirements;
+};
+
+// `fail` is evidence against the part. `unknown` says why the check could not tell.
+BOOST_DEFINE_ENUM_CLASS(DiagnosisType, pass, fail, unknown)
+
+struct Diagnosis {
+  std::string part;
+  DiagnosisType type = DiagnosisType::unknown;
+  std::string code;
+  std::string message;
+};
+
+// A fault of the check or the harness, never of a part.
+struct Problem {
+  std::string symptom;
+  std::string message;
+};
+
+namespace symptom {
+// A part that nothing asks for and that is not in service, such as a port with no cable.
+inline constexpr const char* kUnused = "part-unused";
+// After these a host can no longer be trusted, though no part is to blame.
+inline constexpr const char* kHung = "check-hung";
+inline constexpr const char* kCrashed = "check-crashed";
+inline constexpr const char* kGarbage = "check-unreadable";
+inline constexpr const char* kFlooded = "check-flooded";
+}  // namespace symptom
+
+// Says something that a reader should know was not checked.
+struct Caveat {
+  std::string message;
+};
+
+struct Remark {
+  std::string message;
+};
+
+struct RawFile {
+  std::string name;
+};
+
+struct AttemptStart {
+  std::string check;
+};
+
+struct AttemptScope {
+  int number = 1;
+  bool alone = false;  // nothing else ran on the machine
+  Strings parts;
+};
+BOOST_DESCRIBE_STRUCT(AttemptScope, (), (number, alone, parts))
+
+BOOST_DEFINE_ENUM_CLASS(Completion, complete, error, skip)
+
+struct AttemptEnd {
+  Completion completion = Completion::error;
+};
+
+// One thing that is said about an attempt. Each is one OCP test step artifact.
+using Report = std::variant<AttemptStart, AttemptScope, Measurement, Diagnosis, Problem, Caveat,
+                            Remark, RawFile, AttemptEnd>;
+
+// One start of one check's program, on some parts.
+struct Attempt {
+  std::string id;
+  std::string check;
+  AttemptScope scope;
+  int64_t started_ms = 0;
+  int64_t ended_ms = 0;
+  bool ended = false;
+  bool complete = false;
+  std::vector<Measurement> measurements;
+  std::vector<Diagnosis> diagnoses;
+  std::vector<Problem> problems;
+  Strings caveats;
+  Strings raw_files;
+};
+
+// What is known before the first check starts.
+struct RunHeader {
+  int format = 1;
+  std::string id;
+  std::string host;
+  bool in_vm = false;
+  bool emulated = false;
+  std::string image;
+  bool surveyed = false;  // without a survey, an absent part proves nothing
+  Parts parts;
+  Parts last_seen;  // from earlier surveys, to name what is now missing
+  Criteria criteria;
+};
+BOOST_DESCRIBE_STRUCT(RunHeader, (),
+                      (format, id, host, in_vm, emulated, image, surveyed, parts, last_seen,
+                       criteria))
+
+struct RunRecord {
+  RunHeader header;
+  int64_t started_ms = 0;
+  int64_t ended_ms = 0;
+  bool ended = false;
+  std::vector<Attempt> attempts;
+  std::vector<Problem> problems;  // of the run as a whole: an abort, a lost VM
+
+  void add(const std::string& attempt_id, const Report& report, int64_t at_ms);
+};
+
+// Builds a visitor for std::visit from lambdas.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace requal
