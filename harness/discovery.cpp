@@ -1,0 +1,205 @@
+#include "harness/discovery.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/drive_use.hpp"
+#include "platform/pci.hpp"
+
+namespace requal {
+namespace {
+
+std::string attribute(const fs::path& path) { return printable(read_attribute(path).value_or("")); }
+
+std::optional<PartKind> kind_of(const PciDevice& device) {
+  const uint32_t subclass = device.class_code >> 8U;
+  if (device.id.starts_with("10de:") && (subclass == 0x0300 || subclass == 0x0302)) {
+    return PartKind::gpu;
+  }
+  if (device.id.starts_with("10de:") && subclass == 0x0680) {
+    return PartKind::nvswitch;
+  }
+  if (subclass == 0x0207 || (device.id.starts_with("15b3:") && subclass == 0x0200)) {
+    return PartKind::hca;
+  }
+  return device.class_code == 0x010802 ? std::optional(PartKind::drive) : std::nullopt;
+}
+
+Part part_at(const PciDevice& device, PartKind kind) {
+  return {.kind = kind,
+          .position = device.address,
+          .pci_id = device.id,
+          .link_speed_gts = device.link_speed_gts,
+          .link_width = device.link_width,
+          .responds = device.responds,
+          .address = device.address};
+}
+
+Part host_part(const fs::path& root) {
+  const fs::path dmi = root / "sys/class/dmi/id";
+  Part host{.name = kHostPart,
+            .serial = attribute(dmi / "product_serial"),
+            .model = attribute(dmi / "product_name"),
+            .firmware = attribute(dmi / "bios_version")};
+  const Strings memory = split(read_attribute(root / "proc/meminfo").value_or(""), " \n");
+  if (memory.size() > 1 && memory[0] == "MemTotal:") {
+    host.capacity_bytes = parse_number(memory[1]).value_or(0) * kKiB;
+  }
+  return host;
+}
+
+// With native multipath, a controller lists nvme0c1n1 for the block device nvme0n1.
+std::string first_namespace(const fs::path& controller) {
+  for (const fs::path& entry : list_folder(controller)) {
+    const std::string name = entry.filename();
+    if (name.starts_with("nvme") && read_attribute(entry / "nsid")) {
+      const size_t path_part = name.find('c');
+      return path_part == std::string::npos
+                 ? name
+                 : name.substr(0, path_part) + name.substr(name.rfind('n'));
+    }
+  }
+  return "";
+}
+
+void add_drive_facts(const fs::path& root, Part& drive) {
+  for (const fs::path& controller : list_folder(root / "sys/class/nvme")) {
+    if (attribute(controller / "address") != drive.address) {
+      continue;
+    }
+    drive.name = controller.filename();
+    drive.serial = attribute(controller / "serial");
+    drive.model = attribute(controller / "model");
+    drive.firmware = attribute(controller / "firmware_rev");
+    if (const std::string block = first_namespace(controller); !block.empty()) {
+      drive.device = root / "dev" / block;
+      if (const auto sectors = read_number_attribute(root / "sys/class/block" / block / "size")) {
+        drive.capacity_bytes = *sectors * 512;
+      }
+      const DriveUse use = find_drive_use(root, block);
+      drive.in_use_by = use.in_use_by;
+      drive.holds_system = use.holds_system;
+    }
+  }
+}
+
+// One part for each port. Soft-RoCE has no PCI function of its own, and takes its network card's.
+Parts rdma_ports(const fs::path& root) {
+  Parts ports;
+  for (const fs::path& folder : list_folder(root / "sys/class/infiniband")) {
+    const std::string parent = attribute(folder / "parent");
+    const auto pci = read_pci_device(
+        root,
+        pci_address_of((parent.empty() ? folder : root / "sys/class/net" / parent) / "device"));
+    Part port = pci ? part_at(*pci, PartKind::hca) : Part{.kind = PartKind::hca};
+    port.device = folder.filename();
+    port.serial = attribute(folder / "node_guid");
+    port.model = attribute(folder / "hca_type");
+    port.firmware = attribute(folder / "fw_ver");
+    const std::vector<fs::path> numbers = list_folder(folder / "ports");
+    for (const fs::path& number : numbers) {
+      port.port = static_cast<int>(parse_number(number.filename().string()).value_or(1));
+      port.name = numbers.size() == 1 ? port.device : fmt::format("{}:{}", port.device, port.port);
+      ports.push_back(port);
+    }
+  }
+  return ports;
+}
+
+std::string slot_of(const std::string& address) { return address.substr(0, address.rfind('.')); }
+
+// On a B200 board a ConnectX manages the NVSwitches. It looks like an HCA but for its product data.
+void apply_product_data(const std::vector<PciDevice>& devices, Parts& parts) {
+  for (const PciDevice& device : devices) {
+    if (kind_of(device) != PartKind::hca || !device.responds) {
+      continue;
+    }
+    auto data = read_vpd(device);
+    const bool manages_switches = std::ranges::any_of(
+        data, [](const auto& field) { return contains(field.second, "SMDL=SW_MNG"); });
+    for (Part& part : parts) {
+      if (part.address == device.address && !data["SN"].empty()) {
+        part.serial = data["SN"];
+      }
+      if (manages_switches && slot_of(part.address) == slot_of(device.address)) {
+        part.kind = PartKind::nvswitch;
+      }
+    }
+  }
+}
+
+void name_the_nameless(Parts& parts) {
+  std::map<PartKind, int> counts;
+  for (Part& part : parts) {
+    // Other kinds are named by their drivers, with whose numbers ours could clash.
+    const bool numbered = part.kind == PartKind::gpu || part.kind == PartKind::nvswitch;
+    if (part.name.empty()) {
+      part.name = numbered ? fmt::format("{}{}", name_of(part.kind), counts[part.kind]++)
+                           : fmt::format("{}@{}", name_of(part.kind), part.position);
+    }
+  }
+}
+
+}  // namespace
+
+Parts discover_parts(const fs::path& root) {
+  const std::vector<PciDevice> devices = list_pci_devices(root);
+  Parts parts = rdma_ports(root);
+  parts.push_back(host_part(root));
+  for (const PciDevice& device : devices) {
+    const auto kind = kind_of(device);
+    if (kind && std::ranges::count(parts, device.address, &Part::address) == 0) {
+      Part& part = parts.emplace_back(part_at(device, *kind));
+      if (part.kind == PartKind::drive) {
+        add_drive_facts(root, part);
+      }
+    }
+  }
+  apply_product_data(devices, parts);
+  std::ranges::stable_sort(parts, {},
+                           [](const Part& part) { return std::tie(part.kind, part.position); });
+  name_the_nameless(parts);
+  return parts;
+}
+
+std::optional<Part> filesystem_part(const fs::path& root, const fs::path& folder) {
+  std::error_code error;
+  if (!fs::is_directory(folder, error)) {
+    return std::nullopt;
+  }
+  const std::string path = (fs::absolute(folder) / "").lexically_normal().parent_path();
+  Part part{.kind = PartKind::filesystem,
+            .name = path,
+            .position = path,
+            .device = path,
+            .writable = true};
+  const std::string real = fs::canonical(folder, error) / "";
+  size_t longest = 0;
+  for (const std::string& line :
+       split(read_attribute(root / "proc/self/mounts").value_or(""), "\n")) {
+    const Strings fields = split(line, " ");
+    if (fields.size() > 2 && fields[1].size() >= longest &&
+        real.starts_with((fs::path(replace_all(fields[1], "\\040", " ")) / "").string())) {
+      longest = fields[1].size();
+      part.model = fmt::format("{} from {}", fields[2], fields[0]);
+    }
+  }
+  return part;
+}
+
+Parts locate_parts(const Parts& host_parts, const Parts& found_here) {
+  Parts parts = host_parts;
+  for (Part& part : parts) {
+    const auto here = std::ranges::find_if(found_here, [&](const Part& found) {
+      return found.kind == part.kind && found.address == part.address && found.port == part.port &&
+             (part.kind == PartKind::host || !part.address.empty());
+    });
+    part.reachable = here != found_here.end();
+    part.device = part.reachable ? here->device : "";
+    part.in_use_by = part.reachable ? here->in_use_by : "";
+  }
+  return parts;
+}
+
+}  // namespace requal

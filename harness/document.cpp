@@ -1,0 +1,152 @@
+#include "harness/document.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "platform/error.hpp"
+#include "platform/text_file.hpp"
+#include "results/units.hpp"
+
+namespace requal {
+namespace {
+
+constexpr int kNewestVersion = 1;
+
+Figure figure_of(const ConfigNode& node, const CheckDefinition& check) {
+  const ConfigNode& name = node.at("figure");
+  if (check.figures.empty()) {
+    const std::string bound = node.text_at(node.find("min") != nullptr ? "min" : "max");
+    const size_t number_end = std::min(bound.find_first_not_of("0123456789.+-"), bound.size());
+    return {.name = name.text(), .unit = std::string(trim(bound.substr(number_end)))};
+  }
+  Strings names;
+  for (const Figure& figure : check.figures) {
+    if (figure.name == lower(name.text())) {
+      return figure;
+    }
+    names.push_back(figure.name);
+  }
+  name.fail(unknown_word("figure of " + check.name, name.text(), names));
+}
+
+PartKind kind_of_limit(const ConfigNode& node, const CheckDefinition& check, const Figure& figure) {
+  const PartKind usual = figure.total ? PartKind::host : check.kinds.at(0);
+  const ConfigNode* named = node.find("part");
+  if (named == nullptr) {
+    return usual;
+  }
+  const PartKind kind = read_part_kind(*named, named->text());
+  if (figure.total ? kind != usual : std::ranges::count(check.kinds, kind) == 0) {
+    named->fail(
+        fmt::format("{} does not measure {} on a {}", check.name, figure.name, label_of(kind)));
+  }
+  return kind;
+}
+
+}  // namespace
+
+Document read_document(const std::string& reference, const std::string& kind,
+                       const EmbeddedFiles& built_in) {
+  Document document;
+  std::error_code ignored;
+  if (const auto found = built_in.find(lower(reference)); found != built_in.end()) {
+    document = {
+        .reference = found->first, .name = found->first, .text = std::string(found->second)};
+  } else if (reference.find_first_of("/.") != std::string::npos || fs::exists(reference, ignored)) {
+    const fs::path path = fs::absolute(reference).lexically_normal();
+    document = {.reference = path,
+                .name = path.stem(),
+                .text = read_text_file(reference, kMiB),
+                .folder = path.parent_path()};
+  } else {
+    Strings names;
+    for (const auto& entry : built_in) {
+      names.push_back(entry.first);
+    }
+    throw InputError(unknown_word(kind, reference, names) + " (a file is named by its path)");
+  }
+  document.root = ConfigNode::parse(document.text, reference, kNewestVersion);
+  if (const std::string name = document.root.text_at("name"); !name.empty()) {
+    document.name = printable(name, 100);
+  }
+  return document;
+}
+
+double read_quantity(const ConfigNode& node, const std::string& unit) {
+  const std::string& text = node.text();
+  double value = 0;
+  try {
+    value = parse_quantity(text, unit);
+  } catch (const InputError& error) {
+    node.fail(fmt::format("{}: {}", node.key(), error.what()));
+  }
+  return value;
+}
+
+PartKind read_part_kind(const ConfigNode& place, const std::string& word) {
+  if (const auto kind = enum_named<PartKind>(lower(word))) {
+    return *kind;
+  }
+  place.fail(unknown_word("kind of part", word, enum_names<PartKind>()));
+}
+
+Strings setting_names(const CheckDefinition& check) {
+  Strings names(check.settings.size());
+  std::ranges::transform(check.settings, names.begin(), &Setting::name);
+  return names;
+}
+
+Settings read_settings(const ConfigNode& node, const CheckDefinition& check) {
+  Settings settings;
+  for (const Setting& setting : check.settings) {
+    const ConfigNode* given = node.find(setting.name);
+    if (given == nullptr) {
+      continue;
+    }
+    const double value = read_quantity(*given, setting.unit);
+    const bool is_count = setting.unit.empty();
+    if (value < setting.least || value > setting.most || (is_count && value != std::floor(value))) {
+      given->fail(fmt::format("{} must be {}from {} to {}", setting.name,
+                              is_count ? "a whole number " : "",
+                              format_quantity(setting.least, setting.unit),
+                              format_quantity(setting.most, setting.unit)));
+    }
+    settings[setting.name] = value;
+  }
+  return settings;
+}
+
+void read_limit(const ConfigNode& node, const CheckDefinition& check, std::vector<Limit>& limits) {
+  const Figure figure = figure_of(node, check);
+  Limit limit{.check = check.name,
+              .figure = figure.name,
+              .kind = kind_of_limit(node, check, figure),
+              .unit = figure.unit,
+              .provisional = node.flag_at("provisional"),
+              .source = node.text_at("source")};
+  for (auto [key, bound] : {std::pair{"min", &limit.min}, std::pair{"max", &limit.max}}) {
+    if (const ConfigNode* given = node.find(key)) {
+      *bound = read_quantity(*given, figure.unit);
+      if (*bound < 0 && !check.figures.empty()) {
+        given->fail(fmt::format("{} of {} cannot be negative", key, figure.name));
+      }
+    }
+  }
+  if (!limit.min && !limit.max) {
+    node.fail("a limit needs 'min' or 'max'");
+  }
+  if (limit.min && limit.max && *limit.min > *limit.max) {
+    node.fail("'min' is above 'max'");
+  }
+  if (std::ranges::any_of(limits, [&](const Limit& other) {
+        return other.check == limit.check && other.figure == limit.figure &&
+               other.kind == limit.kind;
+      })) {
+    node.fail(fmt::format("{} of {} has a limit already", limit.figure, limit.check));
+  }
+  limits.push_back(std::move(limit));
+}
+
+}  // namespace requal

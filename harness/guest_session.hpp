@@ -1,0 +1,28 @@
+#pragma once
+#include <cstdint>
+
+#include "harness/supervisor.hpp"
+#include "platform/line_stream.hpp"
+
+namespace requal {
+
+// The host's end of the channel. It outlives a connection: given a new one, it carries on with no
+// result lost or doubled.
+class GuestSession {
+ public:
+  GuestSession(Job job, EventSink sink) : job_(std::move(job)), sink_(std::move(sink)) {}
+
+  // Deals with at most one line, and says whether the agent was heard. Throws StreamClosed, or
+  // std::runtime_error if the agent has failed.
+  bool pump(LineStream& channel, const Deadline& deadline);
+
+  [[nodiscard]] bool finished() const { return finished_; }
+
+ private:
+  Job job_;
+  EventSink sink_;
+  int64_t stored_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace requal

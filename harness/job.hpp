@@ -1,0 +1,61 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/plan.hpp"
+#include "harness/profile.hpp"
+#include "results/record.hpp"
+
+namespace requal {
+
+struct CheckJob {
+  std::string name;
+  bool built_in = true;
+  Strings command;
+  Strings files;
+  std::vector<PartKind> kinds;
+  bool in_turn = false;
+  Settings settings;
+  double estimate_s = 0;  // of one attempt, as is the deadline
+  double deadline_s = 0;
+
+  [[nodiscard]] double duration_s() const;
+};
+BOOST_DESCRIBE_STRUCT(CheckJob, (),
+                      (name, built_in, command, files, kinds, in_turn, settings, estimate_s,
+                       deadline_s))
+
+// A plan and a profile made into one order, with nothing left to look up. A guest gets this.
+struct Job {
+  RunHeader header;
+  std::vector<CheckJob> checks;
+};
+BOOST_DESCRIBE_STRUCT(Job, (), (header, checks))
+
+inline constexpr const char* kPartialPlanSuffix = " (in part)";
+
+// What a person asked for on top of the plan.
+struct JobChoices {
+  Strings only;
+  std::optional<double> duration_s;
+};
+
+// The header's parts are still to be filled in. Throws InputError for an unknown check in `only`.
+Job make_job(const Plan& plan, const Profile& profile, const JobChoices& choices,
+             const Catalog& catalog);
+
+// The checks of `required` that `job` leaves out or runs more lightly. Content counts, not names.
+Strings checks_falling_short(const Job& job, const Job& required);
+
+// "20260131-093000-4f2a9c": sorts by time.
+std::string new_run_id();
+
+// One thing that a running job has to say.
+struct RunEvent {
+  std::string attempt_id;
+  Report report;
+  std::string file_content;  // of a RawFile
+};
+
+}  // namespace requal

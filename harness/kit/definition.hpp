@@ -1,0 +1,66 @@
+#pragma once
+// What a check program tells the harness about itself, and what the harness asks of it.
+#include <map>
+#include <string>
+#include <vector>
+
+#include "results/part.hpp"
+
+namespace requal {
+
+struct Setting {
+  std::string name;
+  std::string unit;  // empty for a count
+  double standard = 0;
+  double least = 0;
+  double most = 0;
+};
+BOOST_DESCRIBE_STRUCT(Setting, (), (name, unit, standard, least, most))
+
+// Values by the setting's name, each in the setting's unit.
+using Settings = std::map<std::string, double>;
+
+// More of either of these two makes a check more thorough.
+inline constexpr const char* kDurationSetting = "duration";
+inline constexpr const char* kSizeSetting = "size";
+
+inline Setting duration_setting(double standard_s) {
+  return {kDurationSetting, "s", standard_s, 0, 30 * 86400};
+}
+
+// What limit `profile capture` drafts for a figure.
+BOOST_DEFINE_ENUM_CLASS(Better, neither, higher, lower, nominal)
+
+struct Figure {
+  std::string name;
+  std::string unit;
+  Better better = Better::neither;
+  bool total = false;  // over all parts at once
+};
+BOOST_DESCRIBE_STRUCT(Figure, (), (name, unit, better, total))
+
+struct CheckDefinition {
+  std::string name;
+  std::string summary;
+  std::vector<PartKind> kinds;  // with `host` among them, nothing runs beside it
+  bool in_turn = false;         // one process for each part, one after another
+  Strings work;
+  std::vector<Setting> settings;
+  std::vector<Figure> figures;
+  double overhead_s = 1;  // its usual time beyond `duration`
+  double grace_s = 120;   // its deadline is this plus twice `duration`
+};
+BOOST_DESCRIBE_STRUCT(CheckDefinition, (),
+                      (name, summary, kinds, in_turn, work, settings, figures, overhead_s, grace_s))
+
+// Given to a check on its standard input.
+struct CheckRequest {
+  std::string check;
+  Parts parts;
+  Settings settings;
+  std::string root = "/";
+  double deadline_s = 0;
+};
+BOOST_DESCRIBE_STRUCT(CheckRequest, (), (check, parts, settings, root, deadline_s))
+
+}  // namespace requal

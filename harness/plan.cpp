@@ -1,0 +1,147 @@
+#include "harness/plan.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/document.hpp"
+#include "platform/locations.hpp"
+#include "results/judgement.hpp"
+
+namespace requal {
+namespace {
+
+constexpr size_t kMaxChecks = 64;
+
+std::string read_own_name(const ConfigNode& node, const Catalog& catalog) {
+  std::string name = lower(node.text());
+  if (name.empty() || name.size() > 64 ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
+    node.fail("a check's name is up to 64 letters, digits, '-' and '_'");
+  }
+  if (find_check(catalog, name) != nullptr || name == kWholeRun) {
+    node.fail(fmt::format("the name '{}' is built in; give this command another", name));
+  }
+  return name;
+}
+
+// Paths are taken from the plan's own folder, so a plan means the same wherever it is run from.
+void read_command(const ConfigNode& node, const fs::path& folder, PlanEntry& entry) {
+  const ConfigNode& command = node.at("command");
+  entry.command = command.texts();
+  const std::string first = entry.command.empty() ? "" : entry.command.front();
+  const auto program = find_program(contains(first, "/") ? (folder / first).string() : first);
+  if (!program) {
+    command.fail(
+        fmt::format("'{}' is not a program that can be run; a command is a list such as "
+                    "[./diag, --fast]",
+                    printable(first, 200)));
+  }
+  entry.command.front() = program->lexically_normal();
+  entry.files = {entry.command.front()};
+  std::error_code ignored;
+  for (const ConfigNode& file : node.items_at("files")) {
+    const fs::path path = (folder / file.text()).lexically_normal();
+    if (!fs::is_regular_file(path, ignored)) {
+      file.fail(fmt::format("there is no file {}", printable(path.string())));
+    }
+    entry.files.push_back(path);
+    std::ranges::replace(entry.command, file.text(), path.string());
+  }
+}
+
+PlanEntry read_outside_check(const ConfigNode& node, const fs::path& folder, const Catalog& catalog,
+                             std::vector<Limit>& limits) {
+  node.allow_only({"check", "command", "files", "parts", "work", "duration", "deadline", "limits"});
+  const ConfigNode* parts = node.find("parts");
+  PlanEntry entry{.definition = {.name = read_own_name(node.at("check"), catalog),
+                                 .kinds = {parts != nullptr ? read_part_kind(*parts, parts->text())
+                                                            : PartKind::host},
+                                 .in_turn = true,
+                                 .work = node.texts_at("work"),
+                                 .settings = {duration_setting(10)}},
+                  .built_in = false};
+  if (entry.definition.work.empty()) {
+    entry.definition.work = {"bytes_verified", "operations_verified"};
+  }
+  read_command(node, folder, entry);
+  for (const ConfigNode& limit : node.items_at("limits")) {
+    limit.allow_only({"figure", "min", "max", "provisional", "source"});
+    read_limit(limit, entry.definition, limits);
+  }
+  return entry;
+}
+
+PlanEntry read_built_in_check(const ConfigNode& node, const Catalog& catalog) {
+  if (node.is_mapping() && node.find("check") == nullptr) {
+    node.allow_only({"check"});  // names a misspelt one
+  }
+  const ConfigNode& name = node.is_mapping() ? node.at("check") : node;
+  const BuiltInCheck* check = find_check(catalog, lower(name.text()));
+  if (check == nullptr) {
+    for (const ConfigNode& key : node.is_mapping() ? node.entries() : std::vector<ConfigNode>{}) {
+      if (is_near(key.key(), "command")) {
+        key.fail(unknown_word("key", key.key(), {"command"}));
+      }
+    }
+    name.fail(unknown_word("check", name.text(), check_names(catalog)));
+  }
+  if (node.is_mapping()) {
+    Strings keys = setting_names(check->definition);
+    keys.insert(keys.end(), {"check", "deadline"});
+    node.allow_only(keys);
+  }
+  return entry_for(*check);
+}
+
+PlanEntry read_entry(const ConfigNode& node, const Document& document, const Catalog& catalog,
+                     std::vector<Limit>& limits) {
+  if (!node.is_mapping()) {
+    return read_built_in_check(node, catalog);
+  }
+  PlanEntry entry = node.find("command") != nullptr
+                        ? read_outside_check(node, document.folder, catalog, limits)
+                        : read_built_in_check(node, catalog);
+  entry.settings = read_settings(node, entry.definition);
+  if (const ConfigNode* deadline = node.find("deadline")) {
+    entry.deadline_s = read_quantity(*deadline, "s");
+    if (entry.deadline_s <= 0 || entry.deadline_s > 90 * 86400) {
+      deadline->fail("deadline must be above 0 s and at most 90 d");
+    }
+  }
+  return entry;
+}
+
+}  // namespace
+
+PlanEntry entry_for(const BuiltInCheck& check) {
+  return {.definition = check.definition, .command = {check.program, "--request-on-stdin"}};
+}
+
+Plan load_plan(const std::string& reference, const Catalog& catalog) {
+  const Document document = read_document(reference, "plan", built_in_plans());
+  const ConfigNode& root = document.root;
+  root.allow_only({"version", "name", "description", "every_part", "checks", "end"});
+  static_cast<void>(root.at("version"));
+  Plan plan{.reference = document.reference,
+            .name = document.name,
+            .description = root.text_at("description"),
+            .text = document.text,
+            .every_part = root.flag_at("every_part")};
+  const std::vector<ConfigNode> items = root.at("checks").items();
+  if (items.empty() || items.size() > kMaxChecks) {
+    root.at("checks").fail(fmt::format("a plan has from 1 to {} checks", kMaxChecks));
+  }
+  Strings names;
+  for (const ConfigNode& item : items) {
+    plan.entries.push_back(read_entry(item, document, catalog, plan.limits));
+    const std::string& name = plan.entries.back().definition.name;
+    if (is_one_of(name, names)) {
+      item.fail(fmt::format("the check '{}' is in the plan twice", name));
+    }
+    names.push_back(name);
+  }
+  return plan;
+}
+
+}  // namespace requal

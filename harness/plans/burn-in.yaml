@@ -1,0 +1,15 @@
+version: 1
+name: burn-in
+description: About two hours of fabric and drive load, for new or repaired hardware.
+every_part: true
+checks:
+  - inventory
+  - ib-port
+  - {check: ib-payload, duration: 1 h}
+  - {check: ib-bandwidth, duration: 6 min}
+  - ib-latency
+  - storage-smart
+  - {check: storage-verify, duration: 1 h}
+  - {check: storage-throughput, duration: 5 min}
+  - {check: storage-together, duration: 15 min}
+end: true

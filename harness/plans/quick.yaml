@@ -1,0 +1,12 @@
+version: 1
+name: quick
+description: A first look, in about a minute. A pass frees no host.
+checks:
+  - inventory
+  - ib-port
+  - {check: ib-payload, duration: 1 s}
+  - {check: ib-bandwidth, duration: 2 s}
+  - storage-smart
+  - {check: storage-verify, size: 256 MiB}
+  - {check: storage-together, duration: 4 s, size: 256 MiB}
+end: true

@@ -1,0 +1,150 @@
+#include "harness/runner.hpp"
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <shared_mutex>
+
+#include <fmt/format.h>
+
+#include "harness/schedule.hpp"
+#include "results/inventory.hpp"
+#include "results/judge.hpp"
+#include "results/limits.hpp"
+
+namespace requal {
+namespace {
+
+// The waits here need no deadlines of their own: each is for attempts, and every attempt has one.
+class Runner {
+ public:
+  Runner(const Job& job, const Machine& machine, const EventSink& sink)
+      : job_(job),
+        machine_(machine),
+        sink_(sink),
+        parts_(parts_under_test(job.header.criteria, job.header.parts)),
+        record_{.header = job.header} {}
+
+  void run(const std::stop_token& stop) {
+    const std::stop_callback on_stop(stop, [this] { stop_.request_stop(); });
+    std::vector<std::shared_future<void>> started;
+    for (const CheckJob& check : job_.checks) {
+      std::vector<std::shared_future<void>> blockers;
+      for (size_t earlier = 0; earlier < started.size(); ++earlier) {
+        if (share_a_part(check, job_.checks[earlier])) {
+          blockers.push_back(started[earlier]);
+        }
+      }
+      started.emplace_back(
+          std::async(std::launch::async, [this, &check, blockers] { run_after(blockers, check); }));
+    }
+    std::ranges::for_each(started, &std::shared_future<void>::wait);
+    std::ranges::for_each(started, &std::shared_future<void>::get);
+  }
+
+ private:
+  void run_after(const std::vector<std::shared_future<void>>& blockers, const CheckJob& check) {
+    std::ranges::for_each(blockers, &std::shared_future<void>::wait);
+    try {
+      const Strings parts = names_of(parts_of_kinds(parts_, check.kinds));
+      if (!check.in_turn) {
+        settle(check, parts);
+        return;
+      }
+      for (const std::string& part : parts) {
+        settle(check, {part});
+      }
+    } catch (const std::exception&) {
+      stop_.request_stop();
+      throw;
+    }
+  }
+
+  // A low figure is measured again under the same load, and if it is low again, alone.
+  void settle(const CheckJob& check, const Strings& parts) {
+    std::vector<Attempt> attempts;
+    Strings low;
+    for (const int number : {1, 2}) {
+      const auto done = attempt(check, {.number = number, .parts = parts});
+      if (!done) {
+        return;
+      }
+      attempts.push_back(*done);
+      low = parts_always_low(job_.header, attempts);
+      if (low.empty()) {
+        return;
+      }
+    }
+    for (const std::string& part : low) {
+      if (is_one_of(part, parts)) {
+        attempt(check, {.number = 3, .alone = true, .parts = {part}});
+      }
+    }
+  }
+
+  // Nothing if it did not run to its end.
+  std::optional<Attempt> attempt(const CheckJob& check, AttemptScope scope) {
+    std::shared_lock beside_others(floor_, std::defer_lock);
+    std::unique_lock alone(floor_, std::defer_lock);
+    {
+      const std::scoped_lock in_line(turnstile_);  // or a stream of others would starve `alone`
+      scope.alone ? alone.lock() : beside_others.lock();
+    }
+    drop_unfit_parts(check, scope.parts);
+    if (scope.parts.empty() || stop_.stop_requested()) {
+      return std::nullopt;
+    }
+    const std::string id = next_id(check);
+    supervise(
+        {id, scope, check, parts_}, machine_, [this](const RunEvent& event) { emit(event); },
+        stop_.get_token());
+    const std::scoped_lock lock(mutex_);
+    const Attempt& done = *std::ranges::find(record_.attempts, id, &Attempt::id);
+    return done.complete ? std::optional(done) : std::nullopt;
+  }
+
+  // More load on a part that a check has failed would only bury the first finding.
+  void drop_unfit_parts(const CheckJob& check, Strings& parts) {
+    const std::scoped_lock lock(mutex_);
+    const Judgement so_far = judge(record_);
+    std::erase_if(parts, [&](const std::string& name) {
+      const Part& part = *find_part(parts_, name);
+      const bool failed = std::ranges::any_of(so_far.findings, [&](const Finding& finding) {
+        return finding.verdict == Verdict::fail && finding.part == name &&
+               finding.check != kInventoryCheck && name != kHostPart;
+      });
+      return failed || !part.responds || (!part.reachable && check.name != kInventoryCheck);
+    });
+  }
+
+  std::string next_id(const CheckJob& check) {
+    const std::scoped_lock lock(mutex_);
+    return fmt::format("{}.{}", check.name, ++attempt_counts_[check.name]);
+  }
+
+  void emit(const RunEvent& event) {
+    const std::scoped_lock lock(mutex_);
+    record_.add(event.attempt_id, event.report, unix_now_ms());
+    sink_(event);
+  }
+
+  const Job& job_;
+  const Machine& machine_;
+  const EventSink& sink_;
+  const Parts parts_;
+  std::stop_source stop_;
+  std::mutex turnstile_;
+  std::shared_mutex floor_;
+  std::mutex mutex_;  // guards what follows, and the sink
+  RunRecord record_;
+  std::map<std::string, int> attempt_counts_;
+};
+
+}  // namespace
+
+void run_job(const Job& job, const Machine& machine, const EventSink& sink,
+             const std::stop_token& stop) {
+  Runner(job, machine, sink).run(stop);
+}
+
+}  // namespace requal

@@ -1,0 +1,13 @@
+#pragma once
+#include <stop_token>
+
+#include "harness/supervisor.hpp"
+
+namespace requal {
+
+// Runs a job on this machine, and measures low figures again. The sink is called by one thread at
+// a time; if it throws, the job stops and the exception comes out here.
+void run_job(const Job& job, const Machine& machine, const EventSink& sink,
+             const std::stop_token& stop);
+
+}  // namespace requal

@@ -1,0 +1,28 @@
+#pragma once
+#include <functional>
+#include <stop_token>
+
+#include "harness/job.hpp"
+
+namespace requal {
+
+using EventSink = std::function<void(const RunEvent&)>;
+
+struct Machine {
+  fs::path programs_dir;
+  fs::path root = "/";
+};
+
+struct AttemptOrder {
+  std::string id;
+  AttemptScope scope;
+  CheckJob check;
+  Parts host_parts;
+};
+
+// Runs a check once, as a child with a deadline. However the child behaves, the sink gets a start,
+// what was readable of its output, its raw files, any problem, and an end.
+void supervise(const AttemptOrder& order, const Machine& machine, const EventSink& sink,
+               const std::stop_token& stop);
+
+}  // namespace requal

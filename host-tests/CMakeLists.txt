@@ -1,0 +1,1 @@
+requal_program(requal-host-tests SOURCES inventory.cpp main.cpp LINK check_kit)

@@ -1,0 +1,5 @@
+#include "host-tests/checks.hpp"
+
+int main(int argc, char** argv) {
+  return requal::check_main(argc, argv, {requal::host::inventory_check()});
+}
