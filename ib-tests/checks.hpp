@@ -1,0 +1,11 @@
+#pragma once
+#include "harness/kit/check.hpp"
+
+namespace requal::ib {
+
+Check port_check();
+Check payload_check();
+Check bandwidth_check();
+Check latency_check();
+
+}  // namespace requal::ib

@@ -1,0 +1,139 @@
+#include "ib-tests/perftest.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/format.h>
+#include <infiniband/verbs.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "platform/error.hpp"
+#include "platform/process.hpp"
+
+namespace requal::ib {
+namespace {
+
+constexpr const char* kLoopback = "127.0.0.1";
+constexpr int kMaxTries = 4;
+
+std::optional<std::vector<double>> read_row(const std::string& line, size_t columns) {
+  std::vector<double> row;
+  for (const std::string& word : split(line, " \t")) {
+    const auto number = parse_number(word);
+    if (!number) {
+      return std::nullopt;
+    }
+    row.push_back(*number);
+  }
+  return row.size() == columns ? std::optional(row) : std::nullopt;
+}
+
+int free_tcp_port() {
+  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t length = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (bind(probe.get(), generic, length) != 0 || getsockname(probe.get(), generic, &length) != 0) {
+    throw_errno("cannot find a free TCP port on loopback");
+  }
+  return ntohs(address.sin_port);
+}
+
+// The client connects once, and a probe of ours would use up the server's only accept.
+void await_listening(const Process& server, int port, const Deadline& deadline) {
+  const std::string listening = fmt::format(":{:04X} 00000000:0000 0A", port);
+  while (!server.has_exited() && !deadline.passed() &&
+         !contains(read_attribute("/proc/net/tcp").value_or(""), listening)) {
+    sleep_for(Seconds(0.02));
+  }
+}
+
+struct Exchange {
+  ProcessResult client;
+  ProcessResult server;
+};
+
+Exchange exchange(const Strings& options, const Deadline& deadline, std::string& transcript) {
+  const int port = free_tcp_port();
+  Strings argv = options;
+  argv.insert(argv.end(), {"-p", std::to_string(port), "--source_ip", kLoopback});
+  Process server({.argv = argv});
+  await_listening(server, port, deadline);
+  argv.emplace_back(kLoopback);
+  Exchange done{.client = run_process({.argv = argv}, deadline.left())};
+  // Only the client's figures are used. The server is given a moment to say what went wrong.
+  done.server = server.wait(Deadline(Seconds(done.client.succeeded() ? 0 : 1)));
+  transcript += fmt::format("{}\n{}{}\nserver:\n{}\n", shell_words(argv), done.client.err,
+                            done.client.out, done.server.err);
+  return done;
+}
+
+}  // namespace
+
+bool blames_hardware(int completion_status) {
+  return completion_status == IBV_WC_RETRY_EXC_ERR || completion_status == IBV_WC_BAD_RESP_ERR ||
+         completion_status == IBV_WC_FATAL_ERR || completion_status == IBV_WC_RESP_TIMEOUT_ERR;
+}
+
+std::optional<PerftestResult> parse_perftest(const std::string& output) {
+  const Strings lines = split(output, "\r\n");
+  const auto header =
+      std::ranges::find_if(lines, [](const std::string& line) { return contains(line, "#bytes"); });
+  if (header == lines.end()) {
+    return std::nullopt;
+  }
+  const bool is_latency = contains(*header, "t_typical[usec]");
+  // Its "MB/sec" is MiB/s.
+  const double to_gigabits = contains(*header, "[Gb/sec]") ? 1 : 8.0 * kMiB / 1e9;
+  for (auto line = header + 1; line != lines.end(); ++line) {  // warnings may come between
+    if (const auto row = read_row(*line, is_latency ? 9 : 5)) {
+      const std::vector<double>& cell = *row;
+      const PerftestResult result =
+          is_latency
+              ? PerftestResult{.iterations = cell[1], .typical_us = cell[4], .p99_us = cell[7]}
+              : PerftestResult{.iterations = cell[1], .gigabits_per_s = cell[3] * to_gigabits};
+      return result.iterations > 0 ? std::optional(result) : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+PerftestResult run_perftest(CheckContext& context, const Rail& rail, const std::string& tool,
+                            const Strings& options) {
+  const Part& part = rail.part();
+  Strings argv{tool, "-d", part.device, "-i", std::to_string(part.port), "-F"};
+  if (const auto gid = rail.gid_index()) {
+    argv.insert(argv.end(), {"-x", std::to_string(*gid)});
+  }
+  argv.insert(argv.end(), options.begin(), options.end());
+  std::string transcript;
+  for (int tries = 1;; ++tries) {
+    const auto [client, server] = exchange(argv, context.deadline(), transcript);
+    context.save_raw(fmt::format("{}-{}.txt", part.name, tool), transcript);
+    if (client.ending == ProcessEnding::timed_out) {
+      throw TimeoutError(tool + " " + client.describe());
+    }
+    constexpr std::string_view kFailed = "Failed status ";
+    if (const size_t at = client.err.find(kFailed); at != std::string::npos) {
+      const auto status =
+          static_cast<int>(std::strtol(&client.err[at + kFailed.size()], nullptr, 10));
+      if (blames_hardware(status)) {
+        throw PartFault(
+            "rdma-failed",
+            fmt::format("{}: {}", tool, ibv_wc_status_str(static_cast<ibv_wc_status>(status))));
+      }
+    }
+    // On a busy machine perftest can fail to time its own clock, and then prints 0 as its figure.
+    const bool untimed = contains(client.err, "Correlation coefficient");
+    if (const auto result = parse_perftest(client.out); result && client.succeeded() && !untimed) {
+      return *result;
+    }
+    if (!untimed || tries == kMaxTries) {
+      throw std::runtime_error(fmt::format("{} gave no figure; it {} {}", tool, client.describe(),
+                                           last_lines(server.err)));
+    }
+  }
+}
+
+}  // namespace requal::ib

@@ -1,0 +1,28 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "ib-tests/rail.hpp"
+
+namespace requal::ib {
+
+inline const Figure kOperations{"operations_completed", ""};
+
+struct PerftestResult {
+  double iterations = 0;
+  double gigabits_per_s = 0;  // of a bandwidth test
+  double typical_us = 0;      // of a latency test
+  double p99_us = 0;
+};
+
+// Reads the first row of figures. Nothing if there is none, or if it holds no real measurement.
+std::optional<PerftestResult> parse_perftest(const std::string& output);
+
+// Runs both ends of `tool` on one rail, looped back. Throws PartFault if the HCA fails a request.
+PerftestResult run_perftest(CheckContext& context, const Rail& rail, const std::string& tool,
+                            const Strings& options);
+
+// Whether a verbs completion status is the HCA's or the link's doing, rather than software's.
+bool blames_hardware(int completion_status);
+
+}  // namespace requal::ib

@@ -1,0 +1,99 @@
+#include "ib-tests/rail.hpp"
+
+#include <cstdlib>
+
+#include <net/if.h>
+
+#include "ib-tests/counters.hpp"
+#include "platform/pci.hpp"
+
+namespace requal::ib {
+namespace {
+
+// "4: ACTIVE" as "ACTIVE".
+std::string read_word(const fs::path& path) {
+  const auto text = read_attribute(path);
+  if (!text) {
+    throw std::runtime_error("cannot read " + path.string());
+  }
+  return std::string(trim(text->substr(text->find(':') + 1)));
+}
+
+}  // namespace
+
+Rail::Rail(const fs::path& root, Part part)
+    : root_(root),
+      part_(std::move(part)),
+      folder_(root / "sys/class/infiniband" / part_.device / "ports" / std::to_string(part_.port)) {
+  if (part_.device.empty()) {
+    throw std::runtime_error("no driver has brought the HCA up");
+  }
+}
+
+PortStatus Rail::status() const {
+  // "400 Gb/sec (4X NDR)"
+  const std::string rate = read_attribute(folder_ / "rate").value_or("");
+  const Strings words = split(rate, " (X");
+  return {.state = read_word(folder_ / "state"),
+          .physical_state = read_word(folder_ / "phys_state"),
+          .rate_gbps = words.empty() ? std::nullopt : parse_number(words[0]),
+          .lanes = words.size() < 3 ? std::nullopt : parse_number(words[2])};
+}
+
+bool Rail::is_ethernet() const { return read_attribute(folder_ / "link_layer") == "Ethernet"; }
+
+bool Rail::is_switched_off() const {
+  const fs::path device = folder_.parent_path().parent_path();
+  std::vector<fs::path> interfaces = list_folder(device / "device/net");
+  if (const auto parent = read_attribute(device / "parent")) {
+    interfaces = {root_ / "sys/class/net" / *parent};
+  }
+  if (!is_ethernet() || interfaces.size() != 1) {
+    return false;
+  }
+  const auto flags = read_attribute(interfaces[0] / "flags");
+  return flags && (std::strtoul(flags->c_str(), nullptr, 16) & IFF_UP) == 0;
+}
+
+std::optional<int> Rail::gid_index() const {
+  if (!is_ethernet()) {
+    return std::nullopt;
+  }
+  std::optional<int> best;
+  int best_score = -1;
+  for (const fs::path& entry : list_folder(folder_ / "gids")) {
+    const std::string gid = read_attribute(entry).value_or("");
+    if (gid.find_first_not_of("0:") == std::string::npos) {
+      continue;
+    }
+    const bool routable =
+        read_attribute(folder_ / "gid_attrs/types" / entry.filename()) == "RoCE v2";
+    const bool ipv4 = gid.starts_with("0000:0000:0000:0000:0000:ffff:");
+    if (const int score = (routable ? 2 : 0) + (ipv4 ? 1 : 0); score > best_score) {
+      best_score = score;
+      best = static_cast<int>(parse_number(entry.filename().string()).value_or(0));
+    }
+  }
+  if (!best) {
+    throw std::runtime_error("the RoCE port has no address");
+  }
+  return best;
+}
+
+void load_rail(CheckContext& context, const Part& part,
+               const std::function<void(const Rail&)>& load) {
+  const Rail rail(context.root(), part);
+  if (const PortStatus status = rail.status(); !status.is_active()) {
+    throw std::runtime_error("no traffic was sent, since the port is " + status.state);
+  }
+  if (const auto device = read_pci_device(context.root(), part.address)) {
+    run_near(*device);
+  }
+  const Counters before = read_counters(rail.folder());
+  context.on_part(part, [&](const Part&) { load(rail); });
+  report_counters(context, part, before, read_counters(rail.folder()));
+  context.not_checked(
+      "cables and switch ports under load: RDMA traffic was looped back, with no peer");
+}
+
+}  // namespace requal::ib

@@ -1,0 +1,43 @@
+#pragma once
+// One port of one HCA, as sysfs shows it.
+#include <optional>
+#include <string>
+
+#include "harness/kit/check.hpp"
+
+namespace requal::ib {
+
+struct PortStatus {
+  std::string state;           // ACTIVE
+  std::string physical_state;  // LinkUp
+  std::optional<double> rate_gbps;
+  std::optional<double> lanes;
+
+  [[nodiscard]] bool is_active() const { return state == "ACTIVE"; }
+};
+
+class Rail {
+ public:
+  // Throws if no driver has brought the part up.
+  Rail(const fs::path& root, Part part);
+
+  [[nodiscard]] const Part& part() const { return part_; }
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+  [[nodiscard]] PortStatus status() const;
+  [[nodiscard]] bool is_ethernet() const;
+  // Whether someone has switched its network interface off, which is no fault of the part.
+  [[nodiscard]] bool is_switched_off() const;
+  // For RoCE: version 2 with an IPv4 address if there is one. InfiniBand needs none.
+  [[nodiscard]] std::optional<int> gid_index() const;
+
+ private:
+  fs::path root_;
+  Part part_;
+  fs::path folder_;
+};
+
+// Runs traffic on one rail, from the CPUs nearest to it, and reports how its error counters moved.
+void load_rail(CheckContext& context, const Part& part,
+               const std::function<void(const Rail&)>& load);
+
+}  // namespace requal::ib

@@ -1,0 +1,11 @@
+#pragma once
+#include "harness/kit/check.hpp"
+
+namespace requal::storage {
+
+Check smart_check();
+Check verify_check();
+Check throughput_check();
+Check together_check();
+
+}  // namespace requal::storage

@@ -1,0 +1,67 @@
+#include "storage-tests/target.hpp"
+
+#include <algorithm>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "platform/error.hpp"
+#include "results/units.hpp"
+#include "storage-tests/health.hpp"
+
+namespace requal::storage {
+
+Target::Target(CheckContext& context, Part part, uint64_t wanted_bytes, uint64_t block_bytes)
+    : part_(std::move(part)) {
+  if (block_bytes % (4 * kKiB) != 0) {
+    throw std::runtime_error("block_size must be a multiple of 4 KiB");
+  }
+  is_file() ? make_file(context, wanted_bytes) : open_drive();
+  range_bytes_ = std::min(wanted_bytes, capacity_bytes_) / block_bytes * block_bytes;
+  if (range_bytes_ == 0) {
+    throw std::runtime_error("size is smaller than one block");
+  }
+}
+
+void Target::open_drive() {
+  if (part_.device.empty()) {
+    throw std::runtime_error("no driver has brought the drive up");
+  }
+  path_ = part_.device;
+  if (!part_.in_use_by.empty()) {
+    why_read_only_ = "it is in use by " + part_.in_use_by;
+  } else if (!part_.writable) {
+    why_read_only_ = "it may not be written";
+  }
+  fd_ = open_file(path_, why_read_only_.empty() ? O_RDWR | O_EXCL : O_RDONLY);
+  // Permission goes by serial, and names can move between a survey and a check.
+  if (why_read_only_.empty() && (part_.serial.empty() || read_serial(fd_.get()) != part_.serial)) {
+    throw std::runtime_error(
+        fmt::format("{} is not the drive with serial '{}'", path_, part_.serial));
+  }
+  capacity_bytes_ = std::max<off_t>(lseek(fd_.get(), 0, SEEK_END), 0);
+}
+
+void Target::make_file(CheckContext& context, uint64_t wanted_bytes) {
+  if (const auto free_bytes = fs::space(part_.device).available; wanted_bytes > free_bytes / 2) {
+    throw std::runtime_error(
+        fmt::format("a file of {} would take over half of the {} that are free",
+                    format_quantity(static_cast<double>(wanted_bytes), "B"),
+                    format_quantity(static_cast<double>(free_bytes), "B")));
+  }
+  std::string name = fs::path(part_.device) / ".requal-XXXXXX";
+  fd_ = UniqueFd(mkostemp(name.data(), O_CLOEXEC));
+  if (!fd_ || unlink(name.c_str()) != 0 ||
+      ftruncate(fd_.get(), static_cast<off_t>(wanted_bytes)) != 0) {
+    throw_errno("cannot make a file in " + part_.device);
+  }
+  path_ = fmt::format("/proc/{}/fd/{}", getpid(), fd_.get());
+  capacity_bytes_ = wanted_bytes;
+  direct_ = static_cast<bool>(UniqueFd(open(path_.c_str(), O_RDONLY | O_DIRECT | O_CLOEXEC)));
+  if (!direct_) {
+    context.not_checked(part_.name + ": it has no direct I/O, so its figures include the cache");
+  }
+}
+
+}  // namespace requal::storage
