@@ -1,0 +1,119 @@
+// The guest image, and emulated hosts to boot it on.
+#include <memory>
+
+#include <fmt/format.h>
+
+#include "orchestrator/cli/command.hpp"
+#include "orchestrator/cli/progress.hpp"
+#include "orchestrator/lab/faults.hpp"
+#include "orchestrator/lab/lab.hpp"
+#include "platform/error.hpp"
+#include "results/table.hpp"
+#include "results/units.hpp"
+
+namespace requal::cli {
+namespace {
+
+struct Arguments {
+  int hosts = 1;
+  bool kvm = false;
+  std::string host;
+  std::string fault;
+  bool refresh = false;
+  std::string mirror;
+};
+
+ExitStatus build_image(const Session& session, const Arguments& arguments) {
+  Progress progress;
+  const Image image = ensure_image(session.site().programs_dir, {},
+                                   {.refresh = arguments.refresh,
+                                    .mirror = arguments.mirror,
+                                    .say = [&](const std::string& text) { progress.stage(text); },
+                                    .stop = session.stop()});
+  progress.close();
+  const auto bytes =
+      static_cast<double>(fs::file_size(image.root_disk) + fs::file_size(image.initramfs) +
+                          fs::file_size(image.kernel));
+  return session.print(to_json(image),
+                       fmt::format("Guest image {} is ready ({}).\nManifest: {}\n", image.id,
+                                   format_quantity(bytes, "B"), image.manifest.string()));
+}
+
+ExitStatus lab_up(const Session& session, const Arguments& arguments) {
+  if (arguments.hosts < 1 || arguments.hosts > lab::kMaxHosts) {
+    throw InputError(fmt::format("--hosts must be from 1 to {}", lab::kMaxHosts));
+  }
+  const Strings names = lab::bring_up(session.site(), arguments.hosts, arguments.kvm);
+  return session.print(json::object{{"hosts", to_json(names)}},
+                       fmt::format("The lab has {}. Try `requal qualify lab-1`.\n", join(names)));
+}
+
+ExitStatus lab_fault(const Session& session, const Arguments& arguments) {
+  Progress progress;
+  const bool struck = lab::inject(session.site(), arguments.host, arguments.fault, progress);
+  progress.close();
+  return session.print(
+      json::object{
+          {"host", arguments.host}, {"fault", arguments.fault}, {"struck_running_vm", struck}},
+      fmt::format("On {}, {} until it is healed: {}.\n", arguments.host,
+                  struck ? "from now" : "from the next run",
+                  lab::fault_named(arguments.fault).description));
+}
+
+ExitStatus lab_faults(const Session& session, const Arguments&) {
+  json::array listed;
+  std::vector<Strings> rows;
+  for (const lab::Fault& fault : lab::all_faults()) {
+    rows.push_back({fault.name, fault.description});
+    listed.push_back(json::object{{"name", fault.name}, {"description", fault.description}});
+  }
+  return session.print(json::object{{"faults", listed}}, format_table(rows));
+}
+
+ExitStatus lab_heal(const Session& session, const Arguments& arguments) {
+  Progress progress;
+  lab::heal(session.site(), arguments.host, progress);
+  progress.close();
+  return session.print(json::object{{"host", arguments.host}},
+                       arguments.host + " has no faults.\n");
+}
+
+ExitStatus lab_down(const Session& session, const Arguments&) {
+  Progress progress;
+  const Strings names = lab::take_down(session.site(), progress);
+  progress.close();
+  return session.print(
+      json::object{{"hosts", to_json(names)}},
+      names.empty() ? "The lab has no hosts.\n" : "Removed " + join(names) + ".\n");
+}
+
+}  // namespace
+
+Commands lab_commands() {
+  const auto given = std::make_shared<Arguments>();
+  const Option host{"HOST", "A lab host", &given->host, true};
+  const auto with_arguments = [given](auto command) {
+    return [given, command](Session& session) { return command(session, *given); };
+  };
+  return {{"image", "The test VM's image"},
+          {"image build",
+           "Build the guest image, unless the cache has it",
+           {{"--refresh", "Build the base again, with today's packages", &given->refresh},
+            {"--mirror", "A Debian mirror's URL, or a sources.list line", &given->mirror}},
+           with_arguments(build_image)},
+          {"lab", "Emulated hosts, and their faults"},
+          {"lab up",
+           "Register emulated hosts, named lab-1 and on",
+           {{"--hosts", "How many; by default 1", &given->hosts},
+            {"--kvm", "Use KVM instead of software emulation", &given->kvm}},
+           with_arguments(lab_up)},
+          {"lab fault",
+           "Give a lab host a fault",
+           {host, {"NAME", "See `requal lab faults`", &given->fault, true}},
+           with_arguments(lab_fault)},
+          {"lab faults", "List the faults", {}, with_arguments(lab_faults)},
+          {"lab heal", "Take all faults off a lab host", {host}, with_arguments(lab_heal)},
+          {"lab down", "Remove the lab hosts and their tickets", {}, with_arguments(lab_down)}};
+}
+
+}  // namespace requal::cli

@@ -1,0 +1,29 @@
+#pragma once
+#include "orchestrator/cli/command.hpp"
+
+namespace requal::cli {
+
+// A run on this machine, with no VM.
+struct LocalArguments {
+  JobArguments job;
+  std::string profile;
+  Strings paths;
+  Strings writable_serials;
+  std::string sysroot = "/";
+
+  // All but --profile.
+  std::vector<Option> options(const std::string& plan_help);
+};
+
+struct LocalRun {
+  JudgedRun run;
+  fs::path dir;
+};
+
+LocalRun run_here(const Session& session, const LocalArguments& arguments,
+                  const std::string& usual_plan);
+
+// `place` is a run's folder or its ocp.jsonl.
+RunRecord read_stored_run(const fs::path& place);
+
+}  // namespace requal::cli

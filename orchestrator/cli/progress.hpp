@@ -1,0 +1,36 @@
+#pragma once
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "orchestrator/validation/site.hpp"
+
+namespace requal::cli {
+
+// Shows a run on standard error: a line for each attempt that ends and, on a terminal, one more
+// that is kept up to date with what is running and the time left.
+class Progress final : public Observer {
+ public:
+  Progress();
+  ~Progress() override { close(); }
+
+  void stage(const std::string& text) override;
+  void job_known(const Job& job) override;
+  void event(const RunEvent& event) override;
+  // Clears the live line, before the result is printed.
+  void close();
+
+ private:
+  [[nodiscard]] std::string time_left_text() const;
+  void print_line(const std::string& text);
+  void redraw();
+
+  bool live_;
+  Stopwatch stopwatch_;
+  std::mutex mutex_;  // guards what follows, and standard error
+  std::optional<Job> job_;
+  RunRecord record_;
+  std::jthread ticker_;
+};
+
+}  // namespace requal::cli

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <memory>
+
+#include <fmt/format.h>
+
+#include "harness/discovery.hpp"
+#include "harness/runner.hpp"
+#include "orchestrator/cli/local_run.hpp"
+#include "orchestrator/cli/progress.hpp"
+#include "platform/error.hpp"
+#include "platform/identity.hpp"
+#include "results/judge.hpp"
+#include "results/ocp_run.hpp"
+
+namespace requal::cli {
+namespace {
+
+void permit_writing(Parts& parts, const std::string& serial) {
+  const auto drive = std::ranges::find_if(parts, [&](const Part& part) {
+    return part.kind == PartKind::drive && !serial.empty() && part.serial == serial;
+  });
+  if (drive == parts.end()) {
+    throw InputError(
+        fmt::format("--write-drive: no NVMe drive has the serial '{}'", printable(serial)));
+  }
+  if (!drive->in_use_by.empty()) {
+    throw InputError(
+        fmt::format("--write-drive: {} is in use by {}", describe(*drive), drive->in_use_by));
+  }
+  drive->writable = true;
+}
+
+Parts survey_here(const LocalArguments& arguments, const Profile& profile) {
+  if (!fs::is_directory(fs::path(arguments.sysroot) / "sys")) {
+    throw InputError("--sysroot: there is no sys folder in " + arguments.sysroot);
+  }
+  Parts parts = discover_parts(fs::absolute(arguments.sysroot));
+  const auto add_folder = [&](const std::string& path) {
+    const auto part = filesystem_part(arguments.sysroot, path);
+    if (part && find_part(parts, part->name) == nullptr) {
+      parts.push_back(*part);
+    }
+    return part.has_value();
+  };
+  for (const std::string& path : arguments.paths) {
+    if (!add_folder(path)) {
+      throw InputError(fmt::format("--path: '{}' is not a folder", printable(path)));
+    }
+  }
+  for (const ExpectedParts& expected : profile.parts) {
+    if (expected.kind == PartKind::filesystem) {
+      std::ranges::for_each(expected.positions, add_folder);
+    }
+  }
+  for (const std::string& serial : arguments.writable_serials) {
+    permit_writing(parts, serial);
+  }
+  return parts;
+}
+
+struct JudgeArguments {
+  std::string file;
+  std::string profile;
+};
+
+ExitStatus judge_stored(const Session& session, const JudgeArguments& arguments) {
+  RunRecord record = read_stored_run(arguments.file);
+  if (!arguments.profile.empty()) {
+    const Catalog catalog = session.catalog();
+    const Profile profile = load_profile(arguments.profile, catalog);
+    Criteria& criteria = record.header.criteria;
+    criteria.profile = profile.name;
+    criteria.parts = profile.parts;
+    // The limits of other people's programs came from the plan, and stay.
+    std::erase_if(criteria.limits,
+                  [&](const Limit& limit) { return find_check(catalog, limit.check) != nullptr; });
+    criteria.limits.insert(criteria.limits.end(), profile.limits.begin(), profile.limits.end());
+  }
+  return session.print_run({record, judge(record)}, {});
+}
+
+}  // namespace
+
+std::vector<Option> LocalArguments::options(const std::string& plan_help) {
+  std::vector<Option> all = job.options(plan_help);
+  all.push_back({"--path",
+                 "Also check the filesystem of this folder, through a file; may be repeated",
+                 &paths});
+  all.push_back({"--write-drive",
+                 "Permit writing to the drive with this serial, which ERASES it; may be repeated",
+                 &writable_serials});
+  all.push_back(
+      {"--sysroot", "Where the host's sys, proc and dev are, as in a container", &sysroot});
+  return all;
+}
+
+LocalRun run_here(const Session& session, const LocalArguments& arguments,
+                  const std::string& usual_plan) {
+  const Catalog catalog = session.catalog();
+  const Profile profile =
+      arguments.profile.empty() ? Profile{} : load_profile(arguments.profile, catalog);
+  const Plan plan =
+      load_plan(arguments.job.plan.empty() ? usual_plan : arguments.job.plan, catalog);
+  Job job = make_job(plan, profile, arguments.job.choices(), catalog);
+  job.header.id = new_run_id();
+  job.header.host = this_host_name();
+  job.header.parts = survey_here(arguments, profile);
+  job.header.surveyed = true;
+
+  const fs::path dir = session.site().run_dir(job.header.id);
+  save_documents(dir, profile, plan);
+  RunFolder::create(dir, job);
+  RunFolder folder(dir);
+  Progress progress;
+  progress.job_known(job);
+  const EventSink sink = [&](const RunEvent& event) {
+    folder.add(event);
+    progress.event(event);
+  };
+  run_job(job, {session.site().programs_dir, fs::absolute(arguments.sysroot)}, sink,
+          session.stop());
+  if (session.stop().stop_requested()) {
+    folder.add_problem({"aborted", "the run was interrupted"});
+  }
+  return {folder.finish(), dir};
+}
+
+RunRecord read_stored_run(const fs::path& place) {
+  RunRecord record = ocp::read_run(fs::is_directory(place) ? place / kOcpFile : place).record;
+  if (!record.ended) {
+    record.problems.push_back({"cut-off", "the run has no end: it is still going, or was cut off"});
+  }
+  return record;
+}
+
+Commands run_commands() {
+  const auto local = std::make_shared<LocalArguments>();
+  std::vector<Option> options = local->options("A built-in plan or a file; by default revalidate");
+  options.insert(options.begin(), {"--profile", "A built-in profile or a file", &local->profile});
+  const auto stored = std::make_shared<JudgeArguments>();
+  return {{"run", "Run checks on this machine, with no VM", options,
+           [local](Session& session) {
+             const LocalRun done = run_here(session, *local, "revalidate");
+             return session.print_run(done.run, done.dir);
+           }},
+          {"judge",
+           "Judge a stored run again",
+           {{"FILE", "A run's folder, or its ocp.jsonl", &stored->file, true},
+            {"--profile", "Judge it against this profile instead of its own", &stored->profile}},
+           [stored](Session& session) { return judge_stored(session, *stored); }}};
+}
+
+}  // namespace requal::cli

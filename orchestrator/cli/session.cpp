@@ -1,0 +1,61 @@
+#include "orchestrator/cli/session.hpp"
+
+#include <iostream>
+
+#include <unistd.h>
+
+#include "orchestrator/lab/lab.hpp"
+#include "platform/error.hpp"
+#include "platform/identity.hpp"
+#include "platform/locations.hpp"
+#include "results/reports.hpp"
+
+namespace requal::cli {
+
+ExitStatus status_of(Verdict verdict) {
+  if (verdict == Verdict::pass) {
+    return ExitStatus::done;
+  }
+  return verdict == Verdict::fail ? ExitStatus::hardware_failure : ExitStatus::inconclusive;
+}
+
+bool is_terminal(int fd) { return isatty(fd) == 1 && environment("TERM") != "dumb"; }
+
+bool wants_colour(int fd) { return is_terminal(fd) && environment("NO_COLOR").empty(); }
+
+Session::Session(const std::string& state_dir, bool json, std::stop_token stop)
+    : site_{.state_dir = state_dir.empty() ? default_state_dir()
+                                           : fs::weakly_canonical(fs::absolute(state_dir)),
+            .programs_dir = programs_dir(),
+            .actor = this_user_name(),
+            .attach = lab::attach},
+      json_(json),
+      stop_(std::move(stop)) {
+  if (fs::exists(site_.state_dir) && !fs::is_directory(site_.state_dir)) {
+    throw InputError("the state folder " + site_.state_dir.string() + " is not a folder");
+  }
+  if (!state_dir.empty()) {
+    program_.insert(program_.end(), {"--state", site_.state_dir});
+  }
+}
+
+ExitStatus Session::print(const json::value& document, const std::string& text) const {
+  std::cout << (json_ ? pretty_json(document) : text) << std::flush;
+  return ExitStatus::done;
+}
+
+ExitStatus Session::print_run(const JudgedRun& run, const fs::path& run_dir,
+                              const json::object& extra, const std::string& closing) const {
+  json::object document = json_report(run.record, run.judgement);
+  std::string ending = closing;
+  if (!run_dir.empty()) {
+    document["run_dir"] = run_dir.string();
+    ending += "Report: " + (run_dir / kReportFile).string() + "\n";
+  }
+  document.insert(extra.begin(), extra.end());
+  print(document, terminal_report(run.record, run.judgement, wants_colour(STDOUT_FILENO)) +
+                      (ending.empty() ? "" : "\n" + ending));
+  return status_of(run.judgement.verdict);
+}
+
+}  // namespace requal::cli

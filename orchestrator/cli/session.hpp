@@ -1,0 +1,45 @@
+#pragma once
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "harness/catalog.hpp"
+#include "harness/run_folder.hpp"
+#include "orchestrator/validation/site.hpp"
+#include "platform/json.hpp"
+
+namespace requal::cli {
+
+enum class ExitStatus { done = 0, hardware_failure = 1, wrong_usage = 2, inconclusive = 3 };
+
+ExitStatus status_of(Verdict verdict);
+bool is_terminal(int fd);
+bool wants_colour(int fd);
+
+// What one call of the program has to work with.
+class Session {
+ public:
+  // `state_dir` is empty if the user named none.
+  Session(const std::string& state_dir, bool json, std::stop_token stop);
+
+  [[nodiscard]] const Site& site() const { return site_; }
+  [[nodiscard]] const std::stop_token& stop() const { return stop_; }
+  [[nodiscard]] Store open_store() const { return {site_.state_dir, site_.actor}; }
+  [[nodiscard]] Catalog catalog() const { return read_catalog(site_.programs_dir); }
+  // The words that start another command on the same state.
+  [[nodiscard]] const Strings& program() const { return program_; }
+
+  // Prints one or the other on standard output.
+  ExitStatus print(const json::value& document, const std::string& text) const;
+  // `extra` joins the JSON document, and `closing` follows the table.
+  ExitStatus print_run(const JudgedRun& run, const fs::path& run_dir,
+                       const json::object& extra = {}, const std::string& closing = "") const;
+
+ private:
+  Site site_;
+  Strings program_{"requal"};
+  bool json_;
+  std::stop_token stop_;
+};
+
+}  // namespace requal::cli

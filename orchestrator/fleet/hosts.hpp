@@ -1,0 +1,37 @@
+#pragma once
+// What people do to hosts and tickets. Each function works inside the caller's transaction, writes
+// the audit log, and throws InputError if the change is not allowed.
+#include <string>
+
+#include "harness/catalog.hpp"
+#include "orchestrator/store/store.hpp"
+
+namespace requal {
+
+// Checks a host's fields, and returns them as they are stored. A profile's path is taken from
+// `folder`. Profiles are read once each, so a long list stays quick.
+class HostChecker {
+ public:
+  HostChecker(Catalog catalog, fs::path folder)
+      : catalog_(std::move(catalog)), folder_(std::move(folder)) {}
+  Host check(Host host);
+
+ private:
+  Catalog catalog_;
+  fs::path folder_;
+  std::map<std::string, std::string> references_;
+};
+
+// A name of a host, pool or rack: free text, on one line.
+void expect_name(const std::string& what, const std::string& name);
+
+void add_host(Transaction& transaction, const Host& host);
+// Sets the profile, URI, pool and rack. Returns false if they were so already.
+bool update_host(Transaction& transaction, const Host& wanted);
+Host vacate_host(Transaction& transaction, const std::string& name);
+void hold_host(Transaction& transaction, const std::string& name, const Hold& hold);
+void unhold_host(Transaction& transaction, const std::string& name, const std::string& owner);
+// Returns the ticket's host.
+Host close_ticket(Transaction& transaction, int64_t id, const std::string& note);
+
+}  // namespace requal

@@ -1,0 +1,37 @@
+#pragma once
+// The part of the guest that comes from Debian: kernel, root disk and boot modules.
+#include <functional>
+#include <map>
+#include <stop_token>
+#include <string>
+
+#include "platform/described.hpp"
+#include "platform/embedded.hpp"
+#include "platform/file.hpp"
+#include "platform/text.hpp"
+
+namespace requal {
+
+EmbeddedFiles image_recipes();
+
+struct BaseManifest {
+  int version = 1;
+  std::string suite;
+  std::string built;
+  std::string kernel;
+  std::map<std::string, std::string> packages;
+  Strings libraries;
+};
+BOOST_DESCRIBE_STRUCT(BaseManifest, (), (version, suite, built, kernel, packages, libraries))
+
+struct BaseOptions {
+  bool refresh = false;  // build it again, with today's packages
+  std::string mirror;    // as mmdebstrap takes it; empty for Debian's own
+  std::function<void(const std::string&)> say = [](const std::string&) {};
+  std::stop_token stop;
+};
+
+// Returns the folder of the base that today's recipe names, building it if it is not in `images`.
+fs::path ensure_base(const fs::path& images, const BaseOptions& options);
+
+}  // namespace requal

@@ -1,0 +1,169 @@
+#include "orchestrator/lab/emulated.hpp"
+
+#include <fmt/format.h>
+
+#include "orchestrator/lab/faults.hpp"
+
+namespace requal::lab {
+namespace {
+
+constexpr int kRailSlot = 0x10;
+constexpr int kFirstDriveSlot = 0x11;
+constexpr size_t kSectorBytes = 512;
+constexpr size_t kDriveSectors = 16 * kMiB / kSectorBytes;
+constexpr size_t kBadSector = 4099;
+constexpr size_t kOverwrittenSector = 2053;
+constexpr size_t kMisdirectedSector = 12291;
+
+std::string pci_address(int slot) { return fmt::format("0000:00:{:02x}.0", slot); }
+
+class EmulatedAttachment final : public Attachment {
+ public:
+  EmulatedAttachment(Emulation emulation, fs::path host_dir)
+      : emulation_(std::move(emulation)), host_dir_(std::move(host_dir)) {
+    for (const std::string& name : emulation_.faults) {
+      if (const Fault& fault = faults_.emplace_back(fault_named(name)); fault.build) {
+        fault.build(hardware_);
+      }
+    }
+    std::erase_if(hardware_.drives, [](const Drive& drive) { return !drive.present; });
+  }
+
+  Parts survey() override {
+    const int number = emulation_.number;
+    Parts parts{{.name = kHostPart, .serial = fmt::format("LAB{}", number), .model = "QEMU q35"},
+                {.kind = PartKind::hca,
+                 .name = "rxe0",
+                 // The node GUID that Soft-RoCE makes of the MAC address.
+                 .serial = fmt::format("5054:00ff:fe00:{:04x}", number),
+                 .position = pci_address(kRailSlot),
+                 .model = "Soft-RoCE on virtio-net",
+                 .address = pci_address(kRailSlot)}};
+    for (const Drive& drive : hardware_.drives) {
+      parts.push_back({.kind = PartKind::drive,
+                       .name = fmt::format("nvme{}", drive.index),
+                       .serial = serial_of(drive),
+                       .position = pci_address(kFirstDriveSlot + drive.index),
+                       .model = "QEMU NVMe Ctrl",
+                       .capacity_bytes = kDriveSectors * kSectorBytes,
+                       .address = pci_address(kFirstDriveSlot + drive.index),
+                       .writable = true});
+    }
+    return parts;
+  }
+
+  void describe(DomainSpec& domain, const Image& image) override {
+    const int number = emulation_.number;
+    domain.kvm = emulation_.kvm;
+    domain.kernel = image.unpacked_kernel;
+    if (hardware_.image_is_cut) {
+      domain.initramfs = file("cut.cpio");
+    }
+    // The first four spare the emulated CPU work, and its clock a watchdog that it cannot satisfy.
+    domain.kernel_arguments = {
+        "mitigations=off", "cryptomgr.notests", "no_timer_check", "tsc=reliable",
+        fmt::format("requal_soft_roce=198.18.{}.{}/15", number / 256, number % 256)};
+    domain.qemu_arguments = {
+        "-netdev", "hubport,id=cable0,hubid=0", "-device",
+        fmt::format("virtio-net-pci,id={},netdev=cable0,mac=52:54:00:00:{:02x}:{:02x},romfile=,"
+                    "bus=pcie.0,addr={:#x}",
+                    kRailId, number / 256, number % 256, kRailSlot)};
+    for (const Drive& drive : hardware_.drives) {
+      domain.qemu_arguments.insert(
+          domain.qemu_arguments.end(),
+          {"-drive", drive_options(drive), "-device",
+           fmt::format("nvme,drive=lab{},serial={},smart_critical_warning={},bus=pcie.0,addr={:#x}",
+                       drive.index, serial_of(drive), drive.smart_warning,
+                       kFirstDriveSlot + drive.index)});
+    }
+  }
+
+  void prepare(const Image& image) override {
+    open_host_dir(host_dir_);
+    for (const Drive& drive : hardware_.drives) {
+      write_file(backing_file(drive), "");
+      fs::resize_file(backing_file(drive), kDriveSectors * kSectorBytes);
+      if (drive.misdirects_writes) {
+        write_file(sector_map(drive), misdirecting_map(drive));
+      }
+    }
+    if (hardware_.image_is_cut) {
+      write_file(file("cut.cpio"), read_file(image.initramfs, fs::file_size(image.initramfs) / 8));
+    }
+  }
+
+  void on_created(TestVm& vm) override { strike(&Fault::before_boot, vm); }
+  void on_checks_running(TestVm& vm) override { strike(&Fault::during_checks, vm); }
+
+ private:
+  void strike(std::function<void(TestVm&)> Fault::* moment, TestVm& vm) const {
+    for (const Fault& fault : faults_) {
+      if (fault.*moment) {
+        (fault.*moment)(vm);
+      }
+    }
+  }
+
+  // By the short path, which holds no comma for QEMU to take as the end of an option.
+  [[nodiscard]] fs::path file(const std::string& name) const {
+    return short_path_to(host_dir_) / name;
+  }
+  [[nodiscard]] fs::path backing_file(const Drive& drive) const {
+    return file(fmt::format("nvme{}.img", drive.index));
+  }
+  [[nodiscard]] fs::path sector_map(const Drive& drive) const {
+    return file(fmt::format("nvme{}.vmdk", drive.index));
+  }
+  [[nodiscard]] std::string serial_of(const Drive& drive) const {
+    return fmt::format("LAB{}-NVME{}", emulation_.number, drive.index);
+  }
+
+  // A VMDK descriptor that gives two sectors the same place in the backing file. The later write
+  // then changes the earlier one's data before it is read back, with no race to win.
+  [[nodiscard]] std::string misdirecting_map(const Drive& drive) const {
+    return fmt::format(
+        "# Disk DescriptorFile\nversion=1\nCID=fffffffe\nparentCID=ffffffff\n"
+        "createType=\"twoGbMaxExtentFlat\"\n"
+        "RW {1} FLAT \"{0}\" 0\nRW 1 FLAT \"{0}\" {2}\nRW {3} FLAT \"{0}\" {4}\n",
+        backing_file(drive).filename().string(), kMisdirectedSector, kOverwrittenSector,
+        kDriveSectors - kMisdirectedSector - 1, kMisdirectedSector + 1);
+  }
+
+  [[nodiscard]] std::string drive_options(const Drive& drive) const {
+    std::string options = fmt::format("if=none,id=lab{},driver=raw,cache=unsafe", drive.index);
+    std::string layer = "file";
+    if (drive.bad_sector) {
+      // The rule is armed by the guest's first read, which is of the partition table.
+      options += fmt::format(",file.driver=blkdebug,{0}.event=read_aio,{0}.errno=5,{0}.sector={1}",
+                             "file.inject-error.0", kBadSector);
+      layer = "file.image";
+    }
+    if (drive.misdirects_writes) {
+      options += fmt::format(
+          ",{0}.driver=vmdk,{0}.file.filename={1},{0}.extents.0.locking=off,"
+          "{0}.extents.1.locking=off,{0}.extents.2.locking=off",
+          layer, sector_map(drive).string());
+    } else {
+      options +=
+          fmt::format(",{0}.driver=file,{0}.filename={1}", layer, backing_file(drive).string());
+    }
+    if (drive.bytes_per_s > 0) {
+      options += fmt::format(",throttling.bps-total={}", drive.bytes_per_s);
+    }
+    return options;
+  }
+
+  Emulation emulation_;
+  fs::path host_dir_;
+  std::vector<Fault> faults_;
+  Hardware hardware_;
+};
+
+}  // namespace
+
+std::unique_ptr<Attachment> emulated_attachment(const Emulation& emulation,
+                                                const fs::path& host_dir) {
+  return std::make_unique<EmulatedAttachment>(emulation, host_dir);
+}
+
+}  // namespace requal::lab

@@ -1,0 +1,24 @@
+#pragma once
+#include <string>
+
+#include "orchestrator/validation/site.hpp"
+
+namespace requal::lab {
+
+inline constexpr int kMaxHosts = 256;
+
+// For Site::attach: emulated devices for a lab host, and real ones for any other.
+std::unique_ptr<Attachment> attach(const Host& host, const fs::path& host_dir);
+
+Strings faults_of(const Host& host);
+
+// Registers those of lab-1 to lab-`count` that are not there yet, and returns all their names.
+Strings bring_up(const Site& site, int count, bool kvm);
+// The fault stays until the host is healed. Returns true if it also struck a VM that is running.
+bool inject(const Site& site, const std::string& host, const std::string& fault,
+            Observer& observer);
+void heal(const Site& site, const std::string& host, Observer& observer);
+// Removes every lab host with its tickets, and returns their names. Run folders are kept.
+Strings take_down(const Site& site, Observer& observer);
+
+}  // namespace requal::lab

@@ -1,0 +1,14 @@
+#pragma once
+#include "orchestrator/store/sqlite.hpp"
+#include "platform/text.hpp"
+
+namespace requal::sql {
+
+// The script at index N takes a database from version N to N + 1. One that has been released is
+// never edited: add another.
+Strings migrations();
+
+// Applies the scripts that are due, all or none. Refuses a database from a newer release.
+void migrate(Database& database, const Strings& scripts);
+
+}  // namespace requal::sql

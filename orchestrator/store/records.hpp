@@ -1,0 +1,122 @@
+#pragma once
+// What the store keeps.
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/identity.hpp"
+#include "results/judgement.hpp"
+
+namespace requal {
+
+BOOST_DEFINE_ENUM_CLASS(HostState, unverified, validating, available, allocated, quarantined,
+                        retired)
+
+// A check that failed on a host, and must pass before the host is freed.
+struct OwedCheck {
+  std::string name;
+  double duration_s = 0;
+  std::string plan;
+};
+BOOST_DESCRIBE_STRUCT(OwedCheck, (), (name, duration_s, plan))
+
+struct Host {
+  std::string name;
+  std::string profile;
+  std::string uri;  // empty: libvirt's embedded driver, on this machine
+  std::string pool = "default";
+  std::string rack;
+  HostState state = HostState::unverified;
+  std::string emulation;  // the lab's description of its hardware; empty for a real host
+  Parts last_seen;
+  std::vector<OwedCheck> owed;
+
+  [[nodiscard]] bool is_emulated() const { return !emulation.empty(); }
+};
+
+struct Hold {
+  std::string owner;
+  std::string reason;
+  int64_t placed_ms = 0;
+};
+
+// The right to act on a host. Each new holder gets a higher fence, and both the store and the
+// host's worker refuse a lower one.
+struct Lease {
+  std::string host;
+  std::string run_id;
+  int64_t fence = 0;
+  std::optional<ProcessIdentity> owner;  // nothing once it has let go
+  int64_t expires_ms = 0;
+};
+
+BOOST_DEFINE_ENUM_CLASS(TicketState, open, closed)
+
+struct TicketFault {
+  Finding finding;     // as last seen
+  std::string run_id;  // that last saw it
+  int times_seen = 1;
+};
+BOOST_DESCRIBE_STRUCT(TicketFault, (), (finding, run_id, times_seen))
+
+struct Ticket {
+  int64_t id = 0;  // 0 until it is stored
+  std::string host;
+  TicketState state = TicketState::open;
+  std::string title;
+  std::string reproduce;
+  std::vector<TicketFault> faults;
+  int64_t opened_ms = 0;
+  int64_t closed_ms = 0;
+  std::string note;
+  bool repair_proven = false;  // the host was freed after it
+};
+
+BOOST_DEFINE_ENUM_CLASS(Step, recording, booting, checking, tearing_down, held, judging, finished)
+BOOST_DEFINE_ENUM_CLASS(Action, record_host, boot_vm, run_plan, remove_vm, judge)
+
+// Something that a decision calls for. It is carried out at least once, so doing it again is safe.
+struct Effect {
+  Action action = Action::record_host;
+  std::string host;
+  bool operator==(const Effect&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Effect, (), (action, host))
+
+struct RunHost {
+  std::string name;
+  HostState prior_state = HostState::unverified;
+  bool may_have_vm = false;
+  std::string stuck_reason;  // why its VM could not be seen gone
+};
+BOOST_DESCRIBE_STRUCT(RunHost, (), (name, prior_state, may_have_vm, stuck_reason))
+
+// The state machine of a run. The first host is the one that is judged; any others are its peers.
+struct Journal {
+  Step step = Step::recording;
+  std::vector<RunHost> hosts;
+  std::vector<Effect> pending;
+  std::string abort_reason;
+};
+BOOST_DESCRIBE_STRUCT(Journal, (), (step, hosts, pending, abort_reason))
+
+struct Run {
+  std::string id;
+  std::string plan;
+  Journal journal;
+  std::string order;  // all that another process needs to finish it; opaque to the store
+  std::optional<Verdict> verdict;
+  int64_t started_ms = 0;
+  int64_t ended_ms = 0;
+};
+
+struct AuditEntry {
+  int64_t at_ms = 0;
+  std::string actor;
+  std::string host;
+  std::string action;
+  std::string detail;
+};
+
+}  // namespace requal

@@ -1,0 +1,280 @@
+#include "orchestrator/store/store.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "orchestrator/store/migrations.hpp"
+#include "platform/error.hpp"
+#include "platform/json.hpp"
+
+namespace requal {
+namespace {
+
+using sql::Row;
+
+constexpr const char* kDefaultPlan = "revalidate";
+
+const std::string kSelectHosts =
+    "SELECT name, profile, uri, pool, rack, state, emulation, last_seen, owed FROM hosts ";
+const std::string kSelectRuns =
+    "SELECT id, plan, journal, run_order, verdict, started_ms, ended_ms FROM runs ";
+const std::string kSelectTickets =
+    "SELECT id, host, state, title, reproduce, faults, opened_ms, closed_ms, note, repair_proven "
+    "FROM tickets ";
+
+template <class Enum>
+Enum word(const std::string& text) {
+  return from_json<Enum>(json::string(text));
+}
+
+Host host_from(const Row& row) {
+  return {row.text(0),
+          row.text(1),
+          row.text(2),
+          row.text(3),
+          row.text(4),
+          word<HostState>(row.text(5)),
+          row.text(6),
+          decode<Parts>(row.text(7)),
+          decode<std::vector<OwedCheck>>(row.text(8))};
+}
+
+Run run_from(const Row& row) {
+  return {row.text(0),
+          row.text(1),
+          decode<Journal>(row.text(2)),
+          row.text(3),
+          enum_named<Verdict>(row.text(4)),
+          row.number(5),
+          row.number(6)};
+}
+
+Ticket ticket_from(const Row& row) {
+  return {row.number(0),     row.text(1),   word<TicketState>(row.text(2)),
+          row.text(3),       row.text(4),   decode<std::vector<TicketFault>>(row.text(5)),
+          row.number(6),     row.number(7), row.text(8),
+          row.number(9) != 0};
+}
+
+Lease lease_from(const Row& row) {
+  return {row.text(0), row.text(1), row.number(2),
+          decode<std::optional<ProcessIdentity>>(row.text(3)), row.number(4)};
+}
+
+template <class Convert>
+auto all_of(const std::vector<Row>& rows, Convert convert) {
+  std::vector<std::invoke_result_t<Convert, Row>> records(rows.size());
+  std::ranges::transform(rows, records.begin(), convert);
+  return records;
+}
+
+template <class Convert>
+auto first_of(const std::vector<Row>& rows, Convert convert) {
+  return rows.empty() ? std::nullopt : std::optional(convert(rows.front()));
+}
+
+}  // namespace
+
+Store::Store(const fs::path& state_dir, std::string actor) : actor_(std::move(actor)) {
+  fs::create_directories(state_dir);
+  database_ = std::make_unique<sql::Database>(state_dir / "requal.db");
+  sql::migrate(*database_, sql::migrations());
+}
+
+Store::~Store() = default;
+
+Transaction::Transaction(sql::Database& database, bool writes, std::string actor)
+    : database_(database), actor_(std::move(actor)) {
+  database_.begin(writes);
+}
+
+Transaction::~Transaction() {
+  if (open_) {
+    database_.roll_back();
+  }
+}
+
+void Transaction::commit() {
+  database_.commit();
+  open_ = false;
+}
+
+std::optional<Host> Transaction::find_host(const std::string& name) {
+  return first_of(database_.query(kSelectHosts + "WHERE lower(name) = lower($1)", {name}),
+                  host_from);
+}
+
+Host Transaction::host(const std::string& name) {
+  if (auto found = find_host(name)) {
+    return std::move(*found);
+  }
+  throw InputError(
+      fmt::format("there is no host named '{}'; see `requal host list`", printable(name)));
+}
+
+std::vector<Host> Transaction::hosts() {
+  return all_of(database_.query(kSelectHosts + "ORDER BY name"), host_from);
+}
+
+void Transaction::save_host(const Host& host) {
+  database_.query(
+      "INSERT INTO hosts (name, profile, uri, pool, rack, state, emulation, last_seen, owed) "
+      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (name) DO UPDATE SET profile = $2, "
+      "uri = $3, pool = $4, rack = $5, state = $6, emulation = $7, last_seen = $8, owed = $9",
+      {host.name, host.profile, host.uri, host.pool, host.rack, name_of(host.state), host.emulation,
+       encode(host.last_seen), encode(host.owed)});
+}
+
+void Transaction::remove_host(const std::string& name) {
+  database_.query("DELETE FROM hosts WHERE name = $1", {name});
+}
+
+std::string Transaction::required_plan(const std::string& pool) {
+  const auto rows = database_.query("SELECT plan FROM pools WHERE name = $1", {pool});
+  return rows.empty() ? kDefaultPlan : rows.front().text(0);
+}
+
+std::map<std::string, std::string> Transaction::required_plans() {
+  std::map<std::string, std::string> plans;
+  for (const Row& row : database_.query("SELECT pool FROM hosts UNION SELECT name FROM pools")) {
+    plans[row.text(0)] = required_plan(row.text(0));
+  }
+  return plans;
+}
+
+void Transaction::set_required_plan(const std::string& pool, const std::string& plan) {
+  database_.query("INSERT INTO pools VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET plan = $2",
+                  {pool, plan});
+}
+
+std::vector<Hold> Transaction::holds(const std::string& host) {
+  return all_of(
+      database_.query(
+          "SELECT owner, reason, placed_ms FROM holds WHERE host = $1 ORDER BY placed_ms", {host}),
+      [](const Row& row) { return Hold{row.text(0), row.text(1), row.number(2)}; });
+}
+
+void Transaction::place_hold(const std::string& host, const Hold& hold) {
+  database_.query(
+      "INSERT INTO holds VALUES ($1, $2, $3, $4) ON CONFLICT (host, owner) DO UPDATE SET reason = "
+      "$3",
+      {host, hold.owner, hold.reason, hold.placed_ms});
+}
+
+void Transaction::lift_hold(const std::string& host, const std::string& owner) {
+  database_.query("DELETE FROM holds WHERE host = $1 AND owner = $2", {host, owner});
+}
+
+std::optional<Lease> Transaction::lease(const std::string& host) {
+  return first_of(
+      database_.query("SELECT host, run_id, fence, owner, expires_ms FROM leases WHERE host = $1",
+                      {host}),
+      lease_from);
+}
+
+Lease Transaction::grant_lease(Lease lease) {
+  const int64_t last =
+      database_.query("SELECT last_fence FROM hosts WHERE name = $1", {lease.host}).at(0).number(0);
+  // The clock keeps fences rising even if the database is restored from a backup.
+  lease.fence = std::max(last + 1, unix_now_ms());
+  database_.query("UPDATE hosts SET last_fence = $2 WHERE name = $1", {lease.host, lease.fence});
+  database_.query(
+      "INSERT INTO leases VALUES ($1, $2, $3, $4, $5) ON CONFLICT (host) DO UPDATE SET "
+      "run_id = $2, fence = $3, owner = $4, expires_ms = $5",
+      {lease.host, lease.run_id, lease.fence, encode(lease.owner), lease.expires_ms});
+  return lease;
+}
+
+void Transaction::expect_lease(const Lease& lease) {
+  if (const auto current = this->lease(lease.host); !current || current->fence != lease.fence) {
+    throw LeaseLost(
+        fmt::format("another process has taken over run {} of {}", lease.run_id, lease.host));
+  }
+}
+
+void Transaction::update_lease(const Lease& lease) {
+  expect_lease(lease);
+  database_.query("UPDATE leases SET owner = $2, expires_ms = $3 WHERE host = $1",
+                  {lease.host, encode(lease.owner), lease.expires_ms});
+}
+
+void Transaction::end_lease(const Lease& lease) {
+  expect_lease(lease);
+  database_.query("DELETE FROM leases WHERE host = $1", {lease.host});
+}
+
+Run Transaction::run(const std::string& id) {
+  return run_from(database_.query(kSelectRuns + "WHERE id = $1", {id}).at(0));
+}
+
+std::vector<Run> Transaction::runs(const std::string& host, int limit) {
+  return all_of(database_.query(kSelectRuns + "WHERE host = $1 ORDER BY started_ms DESC LIMIT $2",
+                                {host, limit}),
+                run_from);
+}
+
+void Transaction::save_run(const Run& run) {
+  database_.query(
+      "INSERT INTO runs VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET "
+      "journal = $4, run_order = $5, verdict = $6, ended_ms = $8",
+      {run.id, run.journal.hosts.at(0).name, run.plan, encode(run.journal), run.order,
+       run.verdict ? name_of(*run.verdict) : "", run.started_ms, run.ended_ms});
+}
+
+Ticket Transaction::ticket(int64_t id) {
+  if (auto found = first_of(database_.query(kSelectTickets + "WHERE id = $1", {id}), ticket_from)) {
+    return std::move(*found);
+  }
+  throw InputError(fmt::format("there is no ticket {}; see `requal ticket list`", id));
+}
+
+std::optional<Ticket> Transaction::newest_ticket(const std::string& host) {
+  return first_of(
+      database_.query(kSelectTickets + "WHERE host = $1 ORDER BY id DESC LIMIT 1", {host}),
+      ticket_from);
+}
+
+std::vector<Ticket> Transaction::tickets() {
+  return all_of(database_.query(kSelectTickets + "ORDER BY id"), ticket_from);
+}
+
+int64_t Transaction::save_ticket(const Ticket& ticket) {
+  std::vector<sql::Cell> cells{
+      ticket.host,      name_of(ticket.state), ticket.title,
+      ticket.reproduce, encode(ticket.faults), ticket.opened_ms,
+      ticket.closed_ms, ticket.note,           ticket.repair_proven ? 1 : 0};
+  const std::string columns =
+      "(host, state, title, reproduce, faults, opened_ms, closed_ms, note, repair_proven)";
+  const std::string values = "($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+  if (ticket.id == 0) {
+    return database_
+        .query(fmt::format("INSERT INTO tickets {} VALUES {} RETURNING id", columns, values), cells)
+        .at(0)
+        .number(0);
+  }
+  cells.emplace_back(ticket.id);
+  database_.query(fmt::format("UPDATE tickets SET {} = {} WHERE id = $10", columns, values), cells);
+  return ticket.id;
+}
+
+void Transaction::audit(const std::string& host, const std::string& action,
+                        const std::string& detail) {
+  database_.query(
+      "INSERT INTO audit (at_ms, actor, host, action, detail) VALUES ($1, $2, $3, $4, $5)",
+      {unix_now_ms(), actor_, host, action, detail});
+}
+
+std::vector<AuditEntry> Transaction::audit_log(const std::string& host, int limit) {
+  auto entries =
+      all_of(database_.query("SELECT at_ms, actor, host, action, detail FROM audit "
+                             "WHERE $1 = '' OR lower(host) = lower($1) ORDER BY id DESC LIMIT $2",
+                             {host, limit}),
+             [](const Row& row) {
+               return AuditEntry{row.number(0), row.text(1), row.text(2), row.text(3), row.text(4)};
+             });
+  std::ranges::reverse(entries);
+  return entries;
+}
+
+}  // namespace requal

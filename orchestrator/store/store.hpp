@@ -1,0 +1,92 @@
+#pragma once
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "orchestrator/store/records.hpp"
+#include "platform/file.hpp"
+
+namespace requal {
+
+namespace sql {
+class Database;
+}
+
+// Another process has taken the host over, and this one must do nothing more to it.
+class LeaseLost : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// All of it happens at commit(), or none of it.
+class Transaction {
+ public:
+  Transaction(sql::Database& database, bool writes, std::string actor);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+  void commit();
+
+  // Host names are matched without regard to letter case.
+  std::optional<Host> find_host(const std::string& name);
+  // Throws InputError if there is none.
+  Host host(const std::string& name);
+  std::vector<Host> hosts();
+  void save_host(const Host& host);
+  // With its runs and tickets. The audit log keeps its entries.
+  void remove_host(const std::string& name);
+
+  std::string required_plan(const std::string& pool);
+  std::map<std::string, std::string> required_plans();
+  void set_required_plan(const std::string& pool, const std::string& plan);
+
+  std::vector<Hold> holds(const std::string& host);
+  void place_hold(const std::string& host, const Hold& hold);
+  void lift_hold(const std::string& host, const std::string& owner);
+
+  std::optional<Lease> lease(const std::string& host);
+  // Replaces any lease on the host, and returns the new one with its fence.
+  Lease grant_lease(Lease lease);
+  // These three throw LeaseLost unless `lease` is still the host's.
+  void expect_lease(const Lease& lease);
+  void update_lease(const Lease& lease);
+  void end_lease(const Lease& lease);
+
+  Run run(const std::string& id);
+  // Newest first.
+  std::vector<Run> runs(const std::string& host, int limit);
+  void save_run(const Run& run);
+
+  // Throws InputError if there is none.
+  Ticket ticket(int64_t id);
+  std::optional<Ticket> newest_ticket(const std::string& host);
+  std::vector<Ticket> tickets();
+  int64_t save_ticket(const Ticket& ticket);
+
+  void audit(const std::string& host, const std::string& action, const std::string& detail);
+  // The newest `limit` entries, oldest first; of every host if `host` is empty.
+  std::vector<AuditEntry> audit_log(const std::string& host, int limit);
+
+ private:
+  sql::Database& database_;
+  std::string actor_;
+  bool open_ = true;
+};
+
+// For one thread. Any number of threads and processes may each have one on the same folder.
+class Store {
+ public:
+  Store(const fs::path& state_dir, std::string actor);
+  ~Store();
+
+  Transaction read() { return {*database_, false, actor_}; }
+  Transaction write() { return {*database_, true, actor_}; }
+
+ private:
+  std::unique_ptr<sql::Database> database_;
+  std::string actor_;
+};
+
+}  // namespace requal

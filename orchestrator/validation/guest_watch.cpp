@@ -1,0 +1,64 @@
+#include "orchestrator/validation/guest_watch.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/guest_session.hpp"
+#include "harness/schedule.hpp"
+
+namespace requal {
+namespace {
+
+constexpr Seconds kTick{0.1};
+constexpr Seconds kStateInterval{1};
+
+void expect_running(TestVm& vm, bool guest_has_spoken) {
+  const VmState state = vm.state();
+  if (state != VmState::running) {
+    throw std::runtime_error(
+        fmt::format("the test VM {} {}", state == VmState::paused ? "was paused" : "ended",
+                    guest_has_spoken ? "before its checks were done" : "before its agent started"));
+  }
+}
+
+}  // namespace
+
+void watch_guest(TestVm& vm, const Job& job, const GuestLimits& limits, const EventSink& sink,
+                 const std::stop_token& stop) {
+  GuestSession session(job, sink);
+  std::optional<LineStream> channel;
+  const Deadline whole_job(limits.boot + longest_time(job));
+  Deadline next_word(limits.boot);
+  Deadline next_look(Seconds(0));
+  bool has_spoken = false;
+  while (!session.finished()) {
+    if (stop.stop_requested()) {
+      throw std::runtime_error("the run was interrupted");
+    }
+    if (whole_job.passed()) {
+      throw std::runtime_error("the guest ran past the deadlines of all its checks");
+    }
+    if (next_look.passed()) {
+      expect_running(vm, has_spoken);
+      next_look = Deadline(kStateInterval);
+    }
+    try {
+      if (session.pump(channel ? *channel : channel.emplace(vm.open_channel()), Deadline(kTick))) {
+        has_spoken = true;
+        next_word = Deadline(limits.silence);
+        continue;
+      }
+    } catch (const StreamClosed&) {
+      // If the VM still runs, the session carries on over a new connection.
+      channel.reset();
+      sleep_for(kStateInterval / 4, stop);
+      next_look = Deadline(Seconds(0));
+    }
+    if (next_word.passed() && !session.finished()) {
+      throw std::runtime_error(
+          has_spoken ? "the guest fell silent for " + format_duration(limits.silence)
+                     : "the guest did not start within " + format_duration(limits.boot));
+    }
+  }
+}
+
+}  // namespace requal

@@ -1,0 +1,29 @@
+#pragma once
+// The decisions of a validation, as pure functions.
+//
+//   recording -> booting -> checking -> tearing_down -> judging -> finished
+//       \___________\___________\____abort___^  |  ^
+//                                               held
+#include <string>
+#include <vector>
+
+#include "orchestrator/store/records.hpp"
+
+namespace requal {
+
+struct Event {
+  enum class Kind {
+    done,
+    failed,
+    taken_over,  // by a new process, the old one being gone
+  };
+  Kind kind = Kind::done;
+  Effect effect;
+  std::string reason;
+};
+
+Journal begin_validation(std::vector<RunHost> hosts);
+// An event about an effect that is not pending changes nothing.
+Journal decide(Journal journal, const Event& event);
+
+}  // namespace requal

@@ -1,0 +1,23 @@
+#pragma once
+#include <string>
+
+#include "harness/job.hpp"
+#include "orchestrator/image/image.hpp"
+
+namespace requal {
+
+// What a validation is to do, fixed before the host is touched and stored with the run. Whoever
+// finishes the run needs no profile or plan file, which may have changed by then.
+struct Order {
+  Job job;
+  VmSettings vm;
+  Image image;
+  std::string plan_reference;
+  std::string required_plan;
+  Strings short_of_required;  // the required plan's checks that this job does not do in full
+  Strings command;            // that starts a run of this plan on this host
+};
+BOOST_DESCRIBE_STRUCT(Order, (),
+                      (job, vm, image, plan_reference, required_plan, short_of_required, command))
+
+}  // namespace requal

@@ -1,0 +1,155 @@
+#include "orchestrator/validation/settlement.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "results/reports.hpp"
+
+namespace requal {
+namespace {
+
+// A part is known by its serial. One that is missing may have only a place, or a name.
+std::string part_key(const Finding& finding) {
+  const std::string& place = finding.position.empty() ? finding.part : finding.position;
+  return name_of(finding.kind) + " " + (finding.serial.empty() ? place : finding.serial);
+}
+
+bool names_part_of(const Ticket& ticket, const Finding& finding) {
+  return std::ranges::any_of(ticket.faults, [&](const TicketFault& fault) {
+    return part_key(fault.finding) == part_key(finding);
+  });
+}
+
+// A host has one open ticket. A part that fails again before the host was ever freed was not
+// repaired, so its ticket opens again.
+Ticket ticket_for(const HostStanding& before, const std::vector<Finding>& failures,
+                  int64_t now_ms) {
+  if (before.newest_ticket) {
+    Ticket ticket = *before.newest_ticket;
+    const bool same_fault =
+        !ticket.repair_proven && std::ranges::any_of(failures, [&](auto& failure) {
+          return names_part_of(ticket, failure);
+        });
+    if (ticket.state == TicketState::open || same_fault) {
+      ticket.state = TicketState::open;
+      ticket.closed_ms = 0;
+      return ticket;
+    }
+  }
+  return {.host = before.host.name, .opened_ms = now_ms};
+}
+
+void add_evidence(Ticket& ticket, const std::vector<Finding>& failures, const Order& order) {
+  const std::string& run_id = order.job.header.id;
+  Strings command = order.command;
+  for (const Finding& failure : failures) {
+    const auto known = std::ranges::find_if(ticket.faults, [&](const TicketFault& fault) {
+      return part_key(fault.finding) == part_key(failure) && fault.finding.check == failure.check &&
+             fault.finding.code == failure.code;
+    });
+    if (known == ticket.faults.end()) {
+      ticket.faults.push_back({failure, run_id});
+    } else if (known->run_id != run_id) {
+      *known = {failure, run_id, known->times_seen + 1};
+    }
+    if (const std::string only = "--only=" + failure.check; !is_one_of(only, command)) {
+      command.push_back(only);
+    }
+  }
+  ticket.reproduce = shell_words(command);
+  Strings parts;
+  for (const TicketFault& fault : ticket.faults) {
+    if (const std::string part = describe_part(fault.finding); !is_one_of(part, parts)) {
+      parts.push_back(part);
+    }
+  }
+  ticket.title =
+      printable(fmt::format("{}: {}", join(parts), ticket.faults[0].finding.summary), 300);
+}
+
+double duration_in(const Order& order, const std::string& check) {
+  const auto found = std::ranges::find(order.job.checks, check, &CheckJob::name);
+  return found != order.job.checks.end() ? found->duration_s() : 0;
+}
+
+Settlement quarantine(HostStanding before, const Order& order, const Judgement& judgement,
+                      int64_t now_ms) {
+  std::vector<Finding> failures = judgement.findings;
+  std::erase_if(failures, [](const Finding& finding) { return finding.verdict != Verdict::fail; });
+  Ticket ticket = ticket_for(before, failures, now_ms);
+  add_evidence(ticket, failures, order);
+  Host& host = before.host;
+  for (const Finding& failure : failures) {
+    const OwedCheck owed{failure.check, duration_in(order, failure.check), order.plan_reference};
+    const auto known = std::ranges::find(host.owed, owed.name, &OwedCheck::name);
+    if (known == host.owed.end()) {
+      host.owed.push_back(owed);
+    } else if (owed.duration_s < known->duration_s) {
+      *known = owed;  // the shortest run that shows the fault is enough to show it gone
+    }
+  }
+  host.state = HostState::quarantined;
+  return {host, ticket, "a part failed"};
+}
+
+// Empty if the host may be freed.
+std::string release_obstacle(const HostStanding& standing, const Order& order) {
+  if (!order.short_of_required.empty()) {
+    return fmt::format("only a pass of the plan {} frees it, and this run fell short of that in {}",
+                       order.required_plan, join(order.short_of_required));
+  }
+  if (!standing.host.owed.empty()) {
+    const OwedCheck& owed = standing.host.owed.front();
+    Strings command{"requal",  "qualify", standing.host.name, "--plan",
+                    owed.plan, "--only",  owed.name};
+    if (owed.duration_s > 0) {
+      command.insert(command.end(), {"--duration", fmt::format("{}s", owed.duration_s)});
+    }
+    return fmt::format("{} failed before, and must pass first: {}", owed.name,
+                       shell_words(command));
+  }
+  return standing.held ? "it is held" : "";
+}
+
+Settlement consider_release(HostStanding before, const Order& order) {
+  Host& host = before.host;
+  std::optional<Ticket>& ticket = before.newest_ticket;
+  if (ticket && ticket->state == TicketState::open) {
+    return {host, std::nullopt,
+            fmt::format("ticket {0} is open; after the repair, run `requal ticket close {0}` and "
+                        "qualify it again",
+                        ticket->id)};
+  }
+  std::erase_if(host.owed, [&](const OwedCheck& owed) {
+    return std::ranges::count(order.job.checks, owed.name, &CheckJob::name) > 0 &&
+           duration_in(order, owed.name) >= owed.duration_s;
+  });
+  if (const std::string obstacle = release_obstacle(before, order); !obstacle.empty()) {
+    return {host, std::nullopt, host.state == HostState::available ? "it was so before" : obstacle};
+  }
+  host.state = HostState::available;
+  if (ticket) {
+    ticket->repair_proven = true;
+  }
+  return {host, ticket, "it passed the plan that its pool requires"};
+}
+
+}  // namespace
+
+Settlement settle(HostStanding before, const Order& order, const Judgement& judgement,
+                  int64_t now_ms) {
+  if (judgement.verdict == Verdict::fail) {
+    return quarantine(std::move(before), order, judgement, now_ms);
+  }
+  if (judgement.verdict == Verdict::pass) {
+    return consider_release(std::move(before), order);
+  }
+  if (judgement.host_is_suspect && before.host.state == HostState::available) {
+    before.host.state = HostState::unverified;
+    return {before.host, std::nullopt, "a check hung or crashed, or left a low figure unresolved"};
+  }
+  return {before.host, std::nullopt, "it was so before, and the run settled nothing"};
+}
+
+}  // namespace requal

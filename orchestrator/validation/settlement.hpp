@@ -1,0 +1,26 @@
+#pragma once
+// What a verdict means for a host and its tickets, as a pure function.
+#include <optional>
+#include <string>
+
+#include "orchestrator/store/records.hpp"
+#include "orchestrator/validation/order.hpp"
+
+namespace requal {
+
+struct HostStanding {
+  Host host;  // in the state that it had before the run
+  std::optional<Ticket> newest_ticket;
+  bool held = false;
+};
+
+struct Settlement {
+  Host host;
+  std::optional<Ticket> ticket;  // to be saved
+  std::string reason;            // for the state, in words that follow "because"
+};
+
+Settlement settle(HostStanding before, const Order& order, const Judgement& judgement,
+                  int64_t now_ms);
+
+}  // namespace requal

@@ -1,0 +1,41 @@
+#pragma once
+#include <functional>
+#include <string>
+
+#include "harness/job.hpp"
+#include "orchestrator/store/store.hpp"
+#include "orchestrator/validation/attachment.hpp"
+#include "platform/digest.hpp"
+
+namespace requal {
+
+// Whoever is watching a run. Calls come from one thread at a time.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void stage(const std::string& text) = 0;
+  virtual void job_known(const Job& job) = 0;
+  virtual void event(const RunEvent& event) = 0;
+};
+
+// Where state lives, and who is acting on it.
+struct Site {
+  fs::path state_dir;
+  fs::path programs_dir;
+  std::string actor;
+  std::function<std::unique_ptr<Attachment>(const Host&, const fs::path& host_dir)> attach;
+
+  [[nodiscard]] fs::path run_dir(const std::string& run_id) const {
+    return state_dir / "runs" / run_id;
+  }
+  // A host's name is free text, and so no name for a folder.
+  [[nodiscard]] fs::path host_dir(const Host& host) const {
+    return state_dir / "hosts" / content_id(host.name);
+  }
+  [[nodiscard]] TestVm test_vm(const Host& host, const Lease& lease) const {
+    return {{programs_dir, host_dir(host), host.uri}, domain_name(lease.run_id), lease.fence};
+  }
+  static std::string domain_name(const std::string& run_id) { return "requal-" + run_id; }
+};
+
+}  // namespace requal

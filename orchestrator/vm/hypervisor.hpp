@@ -1,0 +1,53 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <libvirt/libvirt.h>
+
+#include "orchestrator/vm/worker_protocol.hpp"
+#include "platform/file.hpp"
+
+namespace requal {
+
+// A guest's virtio-serial port. Neither call blocks.
+class GuestPort {
+ public:
+  explicit GuestPort(virStreamPtr stream);
+  // Nothing once the port is closed.
+  std::optional<std::string> receive();
+  // How many bytes were taken; nothing once the port is closed.
+  std::optional<size_t> send(std::string_view bytes);
+
+ private:
+  std::unique_ptr<virStream, void (*)(virStreamPtr)> stream_;
+};
+
+// A libvirt connection. Any call can block for ever, so only a host's worker has one. Failures are
+// thrown as std::runtime_error in libvirt's words.
+class Hypervisor {
+ public:
+  // An empty `uri` is the embedded driver, which keeps its state in `folder`.
+  Hypervisor(const std::string& uri, const fs::path& folder);
+
+  Strings domains();
+  void create_paused(const std::string& xml);
+  void resume(const std::string& name);
+  void suspend(const std::string& name);
+  // Does nothing if there is no such domain.
+  void destroy(const std::string& name);
+  VmState state(const std::string& name);
+  void monitor(const std::string& name, const std::string& command);
+  GuestPort open_channel(const std::string& name, const std::string& channel);
+
+ private:
+  using Domain = std::unique_ptr<virDomain, int (*)(virDomainPtr)>;
+  // Empty if there is no such domain.
+  Domain find(const std::string& name);
+  Domain get(const std::string& name);
+
+  std::unique_ptr<virConnect, int (*)(virConnectPtr)> connection_;
+};
+
+}  // namespace requal

@@ -1,0 +1,130 @@
+#include "orchestrator/vm/worker_client.hpp"
+
+#include <csignal>
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include "harness/channel.hpp"
+#include "platform/digest.hpp"
+#include "platform/error.hpp"
+#include "platform/locations.hpp"
+#include "platform/process.hpp"
+
+namespace requal {
+namespace {
+
+constexpr Seconds kStartLimit{30};
+constexpr Seconds kRestartInterval{3};
+
+void kill_peer(const LineStream& stream) {
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  if (getsockopt(stream.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.pid > 0) {
+    kill(peer.pid, SIGKILL);
+  }
+}
+
+}  // namespace
+
+fs::path short_path_to(const fs::path& host_dir) {
+  return socket_dir() / content_id(fs::weakly_canonical(host_dir).string()).substr(0, 12);
+}
+
+fs::path open_host_dir(const fs::path& host_dir) {
+  if (fs::create_directories(host_dir)) {
+    fs::permissions(host_dir, fs::perms::owner_all);  // its socket makes VMs
+  }
+  fs::path link = short_path_to(host_dir);
+  if (!fs::exists(link)) {
+    std::error_code raced;
+    for (const fs::path& other : list_folder(link.parent_path())) {
+      if (!fs::exists(other, raced)) {
+        fs::remove(other, raced);
+      }
+    }
+    fs::create_directory_symlink(fs::canonical(host_dir), link, raced);
+  }
+  return link;
+}
+
+TestVm::TestVm(WorkerAddress worker, std::string domain, int64_t fence, Seconds call_limit)
+    : worker_(std::move(worker)),
+      domain_(std::move(domain)),
+      fence_(fence),
+      call_limit_(call_limit) {}
+
+LineStream TestVm::connect() const {
+  const fs::path folder = open_host_dir(worker_.host_dir);
+  const fs::path log = worker_.host_dir / "worker.log";
+  Deadline next_start(Seconds(0));
+  for (const Deadline deadline(kStartLimit); !deadline.passed(); sleep_for(Seconds(0.005))) {
+    if (UniqueFd socket = connect_unix(folder / kWorkerSocket)) {
+      return LineStream(std::move(socket));
+    }
+    if (next_start.passed()) {  // one that finds the folder locked just ends
+      std::error_code absent;
+      if (fs::file_size(log, absent) > kMiB) {
+        fs::remove(log, absent);
+      }
+      spawn_detached({worker_.programs_dir / "requal-worker", folder, worker_.uri}, log);
+      next_start = Deadline(kRestartInterval);
+    }
+  }
+  throw std::runtime_error("the host's worker did not start: " +
+                           last_lines(read_attribute(log).value_or(""), 1));
+}
+
+WorkerReply TestVm::ask(LineStream& worker, VmCall call, const std::string& text,
+                        Seconds limit) const {
+  const Deadline deadline(limit);
+  worker.send(encode(WorkerRequest{call, fence_, domain_, text}), deadline);
+  const auto line = worker.receive(deadline);
+  if (!line) {
+    kill_peer(worker);
+    throw TimeoutError(fmt::format("libvirt did not answer '{}' within {}", name_of(call),
+                                   format_duration(limit)));
+  }
+  auto reply = decode<WorkerReply>(*line);
+  if (!reply.error.empty()) {
+    throw std::runtime_error(reply.error);
+  }
+  return reply;
+}
+
+WorkerReply TestVm::call(VmCall call, const std::string& text, std::optional<Seconds> limit) {
+  // A worker may be leaving just as we connect, or have been killed. Any call but making the VM is
+  // safe to repeat.
+  for (int tries_left = call == VmCall::create_paused ? 0 : 2;; --tries_left) {
+    try {
+      return ask(connection_ ? *connection_ : connection_.emplace(connect()), call, text,
+                 limit.value_or(call_limit_));
+    } catch (const TimeoutError&) {
+      connection_.reset();
+      throw;
+    } catch (const StreamClosed&) {
+      connection_.reset();
+      if (tries_left == 0) {
+        throw std::runtime_error(fmt::format("the host's worker died during '{}'", name_of(call)));
+      }
+    }
+  }
+}
+
+Strings TestVm::other_domains() {
+  Strings names = call(VmCall::list).domains;
+  std::erase(names, domain_);
+  return names;
+}
+
+void TestVm::create_paused(const std::string& xml, Seconds limit) {
+  call(VmCall::create_paused, xml, limit);
+}
+
+LineStream TestVm::open_channel() {
+  LineStream channel = connect();
+  ask(channel, VmCall::open_channel, kChannelName, call_limit_);
+  return channel;
+}
+
+}  // namespace requal

@@ -1,0 +1,49 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "orchestrator/vm/worker_protocol.hpp"
+#include "platform/line_stream.hpp"
+
+namespace requal {
+
+// A Unix socket's path must be short, so a host's folder is reached through a link that is.
+fs::path short_path_to(const fs::path& host_dir);
+// Makes the folder and that link.
+fs::path open_host_dir(const fs::path& host_dir);
+
+struct WorkerAddress {
+  fs::path programs_dir;
+  fs::path host_dir;
+  std::string uri;
+};
+
+// One test VM, through its host's worker, which is started if there is none. A call past its
+// deadline kills the worker and throws TimeoutError; other failures throw std::runtime_error.
+class TestVm {
+ public:
+  TestVm(WorkerAddress worker, std::string domain, int64_t fence,
+         Seconds call_limit = Seconds(120));
+
+  [[nodiscard]] Strings other_domains();
+  void create_paused(const std::string& xml, Seconds limit);
+  void resume() { call(VmCall::resume); }
+  void suspend() { call(VmCall::suspend); }
+  void destroy() { call(VmCall::destroy); }
+  void monitor(const std::string& qmp_command) { call(VmCall::monitor, qmp_command); }
+  VmState state() { return call(VmCall::state).state; }
+  LineStream open_channel();
+
+ private:
+  [[nodiscard]] LineStream connect() const;
+  WorkerReply call(VmCall call, const std::string& text = "", std::optional<Seconds> limit = {});
+  WorkerReply ask(LineStream& worker, VmCall call, const std::string& text, Seconds limit) const;
+
+  WorkerAddress worker_;
+  std::string domain_;
+  int64_t fence_;
+  Seconds call_limit_;
+  std::optional<LineStream> connection_;
+};
+
+}  // namespace requal
