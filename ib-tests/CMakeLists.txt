@@ -7,4 +7,4 @@ requal_library(ib_checks
   PRIVATE PkgConfig::VERBS)
 requal_program(requal-ib-tests SOURCES main.cpp LINK ib_checks)
 
-requal_test(ib_test SOURCES ib_test.cpp LINK ib_checks)
+requal_test(ib_test SOURCES ib_test.cpp LINK ib_checks harness)

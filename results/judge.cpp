@@ -191,10 +191,11 @@ class Judge {
     for (const Part& part : parts) {
       weigh_part(check, part, parts);
     }
-    const bool all_sound = std::ranges::none_of(parts, [&](const Part& part) {
-      return has_failed(result_, part.name) || has_finding(check.name, part.name);
+    // A total says nothing new once one of its parts is missing or at fault.
+    const bool all_sound = std::ranges::none_of(result_.findings, [&](const Finding& finding) {
+      return std::ranges::count(check.kinds, finding.kind) > 0 &&
+             (finding.verdict == Verdict::fail || finding.check == check.name);
     });
-    // A total says nothing new once one of its parts is at fault.
     if (all_sound && !parts.empty() && find_part(parts, kHostPart) == nullptr) {
       for (const Limit& limit : limits_on(criteria_, check.name, host())) {
         weigh_limit(check, host(), limit, {});
@@ -270,7 +271,8 @@ class Judge {
   // no other explains it.
   void account_for_unfinished() {
     for (const auto& [part, checks] : unfinished_) {
-      note_unchecked(fmt::format("{}: {} did not finish", part, join(checks)));
+      note_unchecked(fmt::format("{}: {} did not finish{}", part, join(checks),
+                                 has_failed(result_, part) ? ", since it had failed" : ""));
       const bool explained = std::ranges::any_of(result_.findings, [&, &name = part](auto& found) {
         return found.part == name || found.check == kWholeRun ||
                (found.part == kHostPart && checks.size() == 1 && found.check == checks[0]);

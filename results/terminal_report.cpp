@@ -72,9 +72,10 @@ class FigureTable {
         continue;
       }
       const std::string again = judged.alone ? " (alone)" : (judged.attempt > 1 ? " (again)" : "");
-      const Strings cells{part, measurement.name + again,
-                          format_value(measurement.value, measurement.unit), judged.expected,
-                          judged.standing >= Standing::missed ? upper(name_of(judged.standing)) : ""};
+      const Strings cells{
+          part, measurement.name + again, format_value(measurement.value, measurement.unit),
+          judged.expected,
+          judged.standing >= Standing::missed ? upper(name_of(judged.standing)) : ""};
       if (shown_.insert(cells).second) {  // a temperature that has not moved is said once
         Strings& row = rows_.emplace_back(cells);
         row.insert(row.begin(), check);

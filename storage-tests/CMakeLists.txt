@@ -6,4 +6,4 @@ requal_library(storage_checks
   PRIVATE PkgConfig::NVME)
 requal_program(requal-storage-tests SOURCES main.cpp LINK storage_checks)
 
-requal_test(storage_test SOURCES storage_test.cpp LINK storage_checks)
+requal_test(storage_test SOURCES storage_test.cpp LINK storage_checks harness)

@@ -66,7 +66,9 @@ FioDirection read_direction(const json::value& direction) {
 // fio names the file in each complaint, except that a bad pattern's details come on lines above.
 std::string complaint_about(const Target& target, const std::string& errors) {
   Strings lines;
-  for (const std::string& line : split(errors, "\n")) {
+  for (std::string line : split(errors, "\n")) {
+    // The length that fio gives for a bad pattern is read from a header that is not there.
+    line = line.substr(0, line.find(", length "));
     if (lines.size() < 3 && (contains(line, target.path()) || contains(line, "pattern"))) {
       lines.push_back(
           replace_all(replace_all(line, target.path(), target.part().name), "fio: ", ""));

@@ -1,0 +1,155 @@
+// The real perftest and libibverbs run in the lab's tests, on Soft-RoCE.
+#include <cstdlib>
+#include <cstring>
+
+#include "harness/testing.hpp"
+#include "ib-tests/checks.hpp"
+#include "ib-tests/loopback.hpp"
+#include "ib-tests/perftest.hpp"
+
+namespace requal::ib {
+namespace {
+
+constexpr const char* kBandwidthRow =
+    "echo ' #bytes #iterations BW peak[MB/sec] BW average[MB/sec] MsgRate[Mpps]'; echo ' 65536 9 "
+    "0.00 1000.00 0.1'";
+
+class Rails : public testing::Test, public FakeMachine {
+ protected:
+  [[nodiscard]] Attempt run(const Check& check, bool expected = true) const {
+    Parts rails = parts(PartKind::hca);
+    rails.at(0).expected = expected;
+    return run_check(check, rails, {{"settle", 0}}, *this);
+  }
+
+  // Stands in for perftest. `client` runs at the client's end, in the port's folder.
+  void fake_perftest(const std::string& client) const {
+    for (const std::string tool : {"ib_write_bw", "ib_read_bw"}) {
+      script("bin/" + tool, fmt::format("case \"$*\" in *'127.0.0.1 127.0.0.1') cd {}; {};; esac",
+                                        (*this / port).string(), client));
+    }
+    setenv("PATH", ((*this / "bin").string() + ":" + old_path_).c_str(), 1);
+  }
+  void TearDown() override { setenv("PATH", old_path_.c_str(), 1); }
+
+  std::string port = add_hca(1, "mlx5_0");
+
+ private:
+  std::string old_path_ = environment("PATH");
+};
+
+TEST_F(Rails, AnActivePortGivesItsRateAndWidth) {
+  write(port + "/rate", "200 Gb/sec (2X NDR)\n");
+  const Attempt attempt = run(port_check());
+  EXPECT_EQ(figure(attempt, "rate"), 200);
+  EXPECT_EQ(figure(attempt, "width"), 2);
+}
+
+TEST_F(Rails, OnlyAnExpectedPortWithNoLinkIsAFault) {
+  write(port + "/state", "2: INIT\n");
+  EXPECT_THAT(diagnoses(run(port_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("subnet manager")));
+  write(port + "/state", "1: DOWN\n");
+  write(port + "/phys_state", "2: Polling\n");
+  EXPECT_THAT(diagnoses(run(port_check())), testing::StartsWith("fail link-down"));
+  EXPECT_THAT(diagnoses(run(port_check(), false)), testing::StartsWith("unknown part-unused"));
+  write(port + "/link_layer", "Ethernet\n");
+  write("sys/class/infiniband/mlx5_0/device/net/eth2/flags", "0x1002\n");
+  EXPECT_THAT(diagnoses(run(port_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("switched off")));
+}
+
+TEST_F(Rails, CountersAreJudgedByHowTheyMoveUnderLoad) {
+  write(port + "/counters/symbol_error", "40\n");
+  write(port + "/counters/link_downed", "3\n");
+  write(port + "/counters/port_rcv_errors", "N/A (no PMA)\n");
+  fake_perftest(std::string("echo 47 >counters/symbol_error; echo 4 >counters/link_downed; ") +
+                kBandwidthRow);
+  const Attempt attempt = run(bandwidth_check());
+  EXPECT_EQ(figure(attempt, "link_errors"), 7);
+  EXPECT_EQ(figure(attempt, "link_downs"), 1);
+  EXPECT_EQ(figure(attempt, "write_bandwidth"), 8.38861);
+  EXPECT_THAT(attempt.caveats, Contains(HasSubstr("no peer")));
+}
+
+TEST_F(Rails, ACounterThatIsStuckOrResetProvesNothing) {
+  write(port + "/counters/link_downed", "255\n");
+  write(port + "/counters/symbol_error", "40\n");
+  fake_perftest(std::string("echo 0 >counters/symbol_error; ") + kBandwidthRow);
+  EXPECT_THAT(diagnoses(run(bandwidth_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("link_downed is stuck"),
+                    HasSubstr("symbol_error was reset")));
+}
+
+TEST_F(Rails, AFigureThatPerftestCouldNotTimeIsThrownAway) {
+  fake_perftest(fmt::format(
+      "if mkdir once; then echo 'Correlation coefficient r^2: 0.5 < 0.9' >&2; {}; else {}; fi",
+      replace_all(kBandwidthRow, "1000.00", "0.00"), kBandwidthRow));
+  EXPECT_EQ(figure(run(bandwidth_check()), "write_bandwidth"), 8.38861);
+}
+
+TEST_F(Rails, OnlyFailuresOfTheTransportAreEvidence) {
+  fake_perftest("echo ' Failed status 12: wr_id 0 syndrom 0x81' >&2; exit 1");
+  EXPECT_THAT(diagnoses(run(bandwidth_check())), testing::StartsWith("fail rdma-failed"));
+  fake_perftest("echo \"Couldn't allocate MR\" >&2; exit 1");
+  EXPECT_THAT(diagnoses(run(bandwidth_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("allocate MR")));
+}
+
+TEST(Perftest, ReadsMebibytesAndOnlyOneEnd) {
+  REQUIRE_REFERENCE_DATA();
+  const std::string output =
+      slurp(reference_data() / "samples/perftest/write-bw-mbsec-client-and-server.txt");
+  EXPECT_NEAR(must(parse_perftest(output)).gigabits_per_s, 201.80, 0.01);
+}
+
+TEST(Perftest, ReadsLatencyPastAWarningAndRefusesWhatIsNoNumber) {
+  const std::string header =
+      " #bytes #iterations t_min[usec] t_max[usec] t_typical[usec] t_avg[usec]\n";
+  const PerftestResult result =
+      must(parse_perftest(header + "Conflicting CPU frequency\n 2 200 1 9 3 4 5 6 7\n"));
+  EXPECT_EQ(result.typical_us, 3);
+  EXPECT_EQ(result.p99_us, 6);
+  EXPECT_FALSE(parse_perftest(header + " 2 200 inf inf inf inf -nan inf inf\n"));
+  EXPECT_FALSE(parse_perftest(header + " 2 0 1 9 3 4 5 6 7\n"));
+}
+
+class FaultyTransport final : public Transport {
+ public:
+  std::span<uint64_t> source() override { return source_; }
+  std::span<uint64_t> destination() override { return destination_; }
+  void move(Verb, size_t bytes) override {
+    std::memcpy(destination_.data(), source_.data(), static_cast<int>(bytes) + extra_bytes);
+    if (flipped_bit >= 0) {
+      destination_.at(flipped_bit / 64) ^= uint64_t{1} << (flipped_bit % 64);
+    }
+  }
+
+  int extra_bytes = 0;
+  int flipped_bit = -1;
+
+ private:
+  std::vector<uint64_t> source_ = std::vector<uint64_t>(8);
+  std::vector<uint64_t> destination_ = std::vector<uint64_t>(8);
+};
+
+TEST(Payload, EveryFlippedBitAndEveryWrongLengthIsFound) {
+  for (int bytes = 1; bytes <= 24; ++bytes) {
+    FaultyTransport transport;
+    const auto outcome = [&] {
+      return refusal<PartFault>([&] { verify_transfer(transport, Verb::write, bytes, 42); });
+    };
+    EXPECT_EQ(outcome(), "(accepted)");
+    for (const int extra : {-1, 1, -bytes}) {
+      transport.extra_bytes = extra;
+      EXPECT_THAT(outcome(), HasSubstr("seed 0x2a")) << bytes;
+    }
+    transport.extra_bytes = 0;
+    for (transport.flipped_bit = 0; transport.flipped_bit < 8 * bytes; ++transport.flipped_bit) {
+      EXPECT_THAT(outcome(), HasSubstr("at offset")) << bytes;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace requal::ib

@@ -1,0 +1,69 @@
+#include "orchestrator/validation/machine.hpp"
+
+#include <random>
+#include <set>
+
+#include "platform/json.hpp"
+#include "platform/testing.hpp"
+
+namespace requal {
+namespace {
+
+TEST(Machine, AQuietRunTakesEachStepOnce) {
+  Strings actions;
+  for (Journal journal = begin_validation({{.name = "a"}}); journal.step != Step::finished;) {
+    actions.push_back(name_of(journal.pending.at(0).action));
+    journal = decide(journal, {.effect = journal.pending.at(0)});
+  }
+  EXPECT_THAT(actions, ElementsAre("record_host", "boot_vm", "run_plan", "remove_vm", "judge"));
+}
+
+TEST(Machine, AStaleEventChangesNothing) {
+  const Journal journal = begin_validation({{.name = "a"}});
+  EXPECT_EQ(encode(decide(journal, {Event::Kind::failed, {Action::boot_vm, "a"}, "x"})),
+            encode(journal));
+}
+
+// Any effect may fail, and the process may die before or after any effect has reached the world.
+void simulate(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto one_in = [&](unsigned n) { return random() % n == 0; };
+  Journal journal = begin_validation({{.name = "a"}, {.name = "peer"}});
+  std::set<std::string> vms;
+  bool plan_finished = false;
+  for (int turn = 0; journal.step != Step::finished; ++turn) {
+    ASSERT_LT(turn, 1000);
+    journal = decode<Journal>(encode(journal));
+    if (journal.step == Step::held) {
+      journal = decide(journal, {.kind = Event::Kind::taken_over, .reason = "retry"});
+      continue;
+    }
+    const Effect effect = journal.pending.at(random() % journal.pending.size());
+    const bool fails = one_in(6);
+    const bool dies = one_in(6);
+    if (effect.action == Action::boot_vm && (!fails || one_in(2))) {
+      vms.insert(effect.host);
+    } else if (effect.action == Action::remove_vm && !fails) {
+      vms.erase(effect.host);
+    } else if (effect.action == Action::run_plan) {
+      ASSERT_EQ(vms.size(), 2);
+      plan_finished = !fails && !dies;
+    } else if (effect.action == Action::judge) {
+      ASSERT_THAT(vms, IsEmpty());
+      ASSERT_EQ(journal.abort_reason.empty(), plan_finished);
+    }
+    journal = decide(journal, {dies ? Event::Kind::taken_over
+                                    : (fails ? Event::Kind::failed : Event::Kind::done),
+                               effect, "fault"});
+  }
+}
+
+TEST(Machine, NoRunIsJudgedWhileAVmMayExistAndEveryRunEnds) {
+  for (unsigned seed = 0; seed < 2000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    simulate(seed);
+  }
+}
+
+}  // namespace
+}  // namespace requal

@@ -1,0 +1,166 @@
+// Interrupts and kills the orchestrator and its worker, under real VMs.
+#include <sys/socket.h>
+
+#include "orchestrator/testing.hpp"
+#include "orchestrator/validation/driver.hpp"
+
+namespace requal {
+namespace {
+
+class Recovery : public LabTest {
+ protected:
+  void SetUp() override {
+    LabTest::SetUp();
+    set_state("lab-1", HostState::available);
+  }
+
+  // Holds the store's write lock while it looks, so the run cannot slip past the step.
+  void kill_at(Step step, const Strings& arguments) {
+    const auto running = start(arguments);
+    Store opened = store();
+    await([&] {
+      Transaction transaction = opened.write();
+      const auto lease = transaction.lease("lab-1");
+      const bool there = lease && transaction.run(lease->run_id).journal.step >= step;
+      return (there && kill(running->pid(), SIGKILL) == 0) || running->has_exited();
+    });
+    ASSERT_EQ(finish(*running).status, SIGKILL);
+  }
+
+  [[nodiscard]] int worker_pid() const {
+    const UniqueFd socket = connect_unix(host_link("lab-1") / kWorkerSocket);
+    ucred peer{};
+    socklen_t length = sizeof peer;
+    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 || peer.pid <= 0) {
+      throw std::runtime_error("lab-1 has no worker");
+    }
+    return peer.pid;
+  }
+
+  [[nodiscard]] std::string last_verdict() const {
+    return text_member(ok({"host", "show", "lab-1"}).list("runs").at(0), "verdict");
+  }
+
+  const Strings whole_run{"qualify", "lab-1"};
+};
+
+TEST_F(Recovery, CtrlCRollsBack) {
+  const auto running = start(whole_run);
+  await_result("lab-1", "storage-verify.1");
+  kill(-running->pid(), SIGINT);
+  const Answer answer = finish(*running);
+  EXPECT_EQ(answer.status, 3);
+  EXPECT_THAT(answer.dump(), HasSubstr("the run was interrupted"));
+  EXPECT_EQ(answer.text("host_state"), "available");
+  EXPECT_EQ(ticket_count(), 0);
+}
+
+TEST_F(Recovery, AFailureConfirmedBeforeAKillStands) {
+  ok({"lab", "fault", "lab-1", "silent-corruption"});
+  const auto running = start(whole_run);
+  await_result("lab-1", "data-corrupted");
+  kill(running->pid(), SIGKILL);
+  finish(*running);
+  ok({"lab", "heal", "lab-1"});
+  EXPECT_EQ(state_of("lab-1"), "quarantined");
+  EXPECT_EQ(ticket_count(), 1);
+}
+
+TEST_F(Recovery, AfterAKillReadersChangeNothingAndTheNextActorRollsBack) {
+  for (const Step step : {Step::recording, Step::booting, Step::checking}) {
+    SCOPED_TRACE(name_of(step));
+    kill_at(step, whole_run);
+    EXPECT_THAT(ok({"host", "list"}).dump(), HasSubstr("is unfinished"));
+    EXPECT_EQ(state_of("lab-1"), "validating");
+    EXPECT_TRUE(step != Step::checking || has_vm("lab-1"));
+    EXPECT_EQ(ok({"host", "recover", "lab-1"}).text("state"), "available");
+    EXPECT_EQ(last_verdict(), "inconclusive");
+    EXPECT_FALSE(has_vm("lab-1"));
+  }
+  EXPECT_EQ(ticket_count(), 0);
+}
+
+TEST_F(Recovery, ARunWhoseResultsAreInIsFinished) {
+  ok({"host", "vacate", "lab-1"});
+  kill_at(Step::tearing_down, whole_run);
+  ok({"lab", "heal", "lab-1"});
+  EXPECT_EQ(last_verdict(), "pass");
+  EXPECT_EQ(state_of("lab-1"), "available");
+}
+
+TEST_F(Recovery, ANewQualificationClearsAwayAKilledOneEvenWithItsFolderGone) {
+  kill_at(Step::checking, whole_run);
+  fs::remove_all(site.state_dir / "runs");
+  EXPECT_EQ(ok({"qualify", "lab-1", "--only", "inventory"}).text("host_state"), "available");
+}
+
+TEST_F(Recovery, ARunSurvivesItsWorkerWithNoResultLostOrDoubled) {
+  const auto running = start(whole_run);
+  await_result("lab-1", "storage-verify.1");
+  kill(worker_pid(), SIGKILL);
+  const Answer answer = finish(*running);
+  ASSERT_EQ(answer.text("verdict"), "pass") << answer.dump();
+  EXPECT_EQ(std::ranges::count_if(answer.list("measurements"),
+                                  [](const json::value& each) {
+                                    return text_member(each, "name") == "bytes_verified";
+                                  }),
+            3);
+}
+
+TEST_F(Recovery, AnotherCommandReachesTheRunningVmThroughItsWorker) {
+  const auto running = start(whole_run);
+  await_result("lab-1", "storage-smart.1");
+  EXPECT_TRUE(
+      as_bool(member(ok({"lab", "fault", "lab-1", "vm-killed"}).document, "struck_running_vm")));
+  EXPECT_EQ(finish(*running).text("verdict"), "inconclusive");
+}
+
+TEST_F(Recovery, AHostStaysHeldUntilItsVmIsSeenGone) {
+  kill_at(Step::checking, whole_run);
+  await([&] { return !fs::exists(host_link("lab-1") / kWorkerSocket); });
+  fs::create_directory(*this / "no-worker");
+  fs::copy(site.programs_dir / "requal", *this / "no-worker");
+  const fs::path whole = std::exchange(site.programs_dir, *this / "no-worker");
+  const Answer stuck = call({"host", "recover", "lab-1"});
+  site.programs_dir = whole;
+  EXPECT_EQ(stuck.status, 3);
+  EXPECT_EQ(stuck.text("state"), "validating");
+  EXPECT_THAT(dump_json(stuck.list("holds")), HasSubstr("could not be seen gone"));
+  const Answer freed = ok({"host", "recover", "lab-1"});
+  EXPECT_EQ(freed.text("state"), "available");
+  EXPECT_THAT(freed.list("holds"), IsEmpty());
+}
+
+TEST_F(Recovery, ACallPastItsDeadlineKillsTheWorkerAndAnOldFenceIsRefused) {
+  const WorkerAddress address{site.programs_dir, site.host_dir({.name = "lab-1"}), ""};
+  TestVm patient(address, "none", 7);
+  EXPECT_EQ(patient.state(), VmState::absent);
+  const int stuck = worker_pid();
+  kill(stuck, SIGSTOP);
+  EXPECT_THROW(TestVm(address, "none", 7, Seconds(0.5)).destroy(), TimeoutError);
+  EXPECT_EQ(patient.state(), VmState::absent);
+  EXPECT_NE(worker_pid(), stuck);
+  EXPECT_THAT(refusal<std::runtime_error>([&] { TestVm(address, "none", 6).destroy(); }),
+              HasSubstr("later lease"));
+}
+
+TEST_F(Recovery, AnOwnerThatStalledPastItsLeaseCanChangeNothing) {
+  const auto stalled = start(whole_run);
+  await_result("lab-1", "storage-smart.1");
+  {
+    Store opened = store();
+    Transaction transaction = opened.write();
+    kill(stalled->pid(), SIGSTOP);
+    Lease lease = must(transaction.lease("lab-1"));
+    lease.expires_ms = 0;
+    transaction.update_lease(lease);
+    transaction.commit();
+  }
+  ok({"host", "vacate", "lab-1"});
+  kill(stalled->pid(), SIGCONT);
+  EXPECT_THAT(finish(*stalled).errors, HasSubstr("has taken over"));
+  EXPECT_EQ(state_of("lab-1"), "unverified");
+}
+
+}  // namespace
+}  // namespace requal

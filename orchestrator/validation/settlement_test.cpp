@@ -1,0 +1,111 @@
+#include "orchestrator/validation/settlement.hpp"
+
+#include "platform/testing.hpp"
+
+namespace requal {
+namespace {
+
+class Settling : public testing::Test {
+ protected:
+  // Applies a verdict as the store would, and returns the host's new state.
+  std::string apply(const Judgement& judgement) {
+    order.job.header.id += "+";
+    Settlement settlement = settle(standing, order, judgement, 1);
+    standing.host = settlement.host;
+    reason = settlement.reason;
+    if (settlement.ticket) {
+      settlement.ticket->id = settlement.ticket->id == 0 ? ++tickets_filed : settlement.ticket->id;
+      standing.newest_ticket = settlement.ticket;
+    }
+    return name_of(standing.host.state);
+  }
+  std::string pass() { return apply({.verdict = Verdict::pass}); }
+  std::string fail(const std::string& serial, const std::string& check = "verify") {
+    const Part drive{
+        .kind = PartKind::drive, .name = "nvme1", .serial = serial, .position = "slot"};
+    return apply({.verdict = Verdict::fail,
+                  .findings = {finding_on(drive, Verdict::fail, check, "io-error", "bad"),
+                               finding_on({}, Verdict::inconclusive, "other", "no-work", "x")}});
+  }
+  [[nodiscard]] Ticket ticket() const { return must(standing.newest_ticket); }
+  void close_ticket() {
+    Ticket closed = ticket();
+    closed.state = TicketState::closed;
+    standing.newest_ticket = closed;
+    standing.host.state = HostState::unverified;
+  }
+
+  HostStanding standing{.host = {.name = "a b"}};
+  Order order{.job = {.checks = {{.name = "verify", .settings = {{"duration", 5}}}}},
+              .command = {"requal", "qualify", "a b"}};
+  std::string reason;
+  int tickets_filed = 0;
+};
+
+TEST_F(Settling, OnlyTheRequiredPlanWithNoHoldFreesAHost) {
+  order.short_of_required = {"ib-port"};
+  EXPECT_EQ(pass(), "unverified");
+  order.short_of_required.clear();
+  standing.held = true;
+  EXPECT_EQ(pass(), "unverified");
+  standing.held = false;
+  EXPECT_EQ(pass(), "available");
+}
+
+TEST_F(Settling, InconclusiveRollsBackUnlessTheHostIsSuspect) {
+  for (const HostState state :
+       {HostState::unverified, HostState::available, HostState::quarantined}) {
+    standing.host.state = state;
+    EXPECT_EQ(apply({}), name_of(state));
+    EXPECT_EQ(apply({.host_is_suspect = true}),
+              state == HostState::quarantined ? "quarantined" : "unverified");
+  }
+  EXPECT_EQ(tickets_filed, 0);
+}
+
+TEST_F(Settling, FaultsGatherInTheOneOpenTicket) {
+  EXPECT_EQ(fail("S1"), "quarantined");
+  fail("S1");
+  fail("S2");
+  EXPECT_EQ(tickets_filed, 1);
+  ASSERT_EQ(ticket().faults.size(), 2);
+  EXPECT_EQ(ticket().faults[0].times_seen, 2);
+  EXPECT_EQ(ticket().reproduce, "requal qualify 'a b' --only=verify");
+  EXPECT_EQ(pass(), "quarantined");
+}
+
+TEST_F(Settling, AnUnrepairedPartOpensItsTicketAgainAndANewPartGetsItsOwn) {
+  fail("S1");
+  close_ticket();
+  fail("S1");
+  EXPECT_EQ(tickets_filed, 1);
+  EXPECT_EQ(ticket().state, TicketState::open);
+  close_ticket();
+  fail("S2");
+  EXPECT_EQ(tickets_filed, 2);
+}
+
+TEST_F(Settling, AFaultAfterAProvenRepairIsANewOne) {
+  fail("S1");
+  close_ticket();
+  EXPECT_EQ(pass(), "available");
+  fail("S1");
+  EXPECT_EQ(tickets_filed, 2);
+}
+
+TEST_F(Settling, ACheckThatFailedMustPassAsLongAfterTheRepair) {
+  const Order usual = order;
+  order.job.checks[0].settings["duration"] = 3600;
+  const Order burn_in = order;
+  fail("S1");
+  pass();  // before the repair, this proves nothing
+  close_ticket();
+  order = usual;
+  EXPECT_EQ(pass(), "unverified");
+  EXPECT_THAT(reason, HasSubstr("--only verify --duration 3600s"));
+  order = burn_in;
+  EXPECT_EQ(pass(), "available");
+}
+
+}  // namespace
+}  // namespace requal

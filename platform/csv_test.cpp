@@ -1,0 +1,42 @@
+#include "platform/csv.hpp"
+
+#include "platform/testing.hpp"
+
+namespace requal {
+namespace {
+
+CsvTable read(const std::string& text) {
+  const Scratch scratch;
+  return read_csv(scratch.write("hosts.csv", text), {{"name", "profile"}, {"rack"}}, kMiB);
+}
+
+TEST(Csv, EveryWayOfSavingReadsTheSame) {
+  for (const char* text :
+       {"name,profile,rack\na,lab,r 1\n", "\xEF\xBB\xBFName;PROFILE;Rack\r\na;lab;r 1\r\n",
+        "Inventory, May\n\nrack\tprofile\tname\nr 1\tlab\ta\n\t\t\n",
+        "sep=;\n\"name\"; \"profile\" ;rack;\n a ;\"lab\";\"r 1\";",
+        "name,profile,rack,owner\na,lab,r 1,kim"}) {
+    const CsvTable table = read(text);
+    ASSERT_EQ(table.rows.size(), 1) << text;
+    const std::map<std::string, std::string> expected{
+        {"name", "a"}, {"profile", "lab"}, {"rack", "r 1"}};
+    EXPECT_EQ(table.rows[0].cells, expected) << text;
+  }
+}
+
+TEST(Csv, QuotesHoldSeparatorsAndLinesAreCounted) {
+  const CsvTable table = read("name,profile\n\"a,\"\"b\"\"\nc\",lab\nd,lab\n");
+  EXPECT_EQ(table.rows.at(0).cells.at("name"), "a,\"b\"\nc");
+  EXPECT_EQ(table.rows.at(1).line, 4);
+}
+
+TEST(Csv, DamageIsNamedByLine) {
+  EXPECT_THAT(refusal([] { read("name,profile,rack\na,lab,r\nb,la"); }),
+              AllOf(HasSubstr("hosts.csv:3:"), HasSubstr("cut off")));
+  EXPECT_THAT(refusal([] { read("name,profile\n\"a,lab\n"); }), HasSubstr("hosts.csv:2: a quote"));
+  EXPECT_THAT(refusal([] { read("name,profile,Name\n"); }), HasSubstr("two columns named 'name'"));
+  EXPECT_THAT(refusal([] { read("host,kind\n"); }), HasSubstr("no header row"));
+}
+
+}  // namespace
+}  // namespace requal

@@ -1,0 +1,60 @@
+#include "platform/text.hpp"
+
+#include "platform/digest.hpp"
+#include "platform/identity.hpp"
+#include "platform/json.hpp"
+#include "platform/process.hpp"
+#include "platform/testing.hpp"
+
+namespace requal {
+namespace {
+
+TEST(Text, PrintableDisarmsEscapesAndBrokenUtf8) {
+  EXPECT_EQ(printable("a\033[2Jb\n\xFF µs"), "a [2Jb \xEF\xBF\xBD µs");
+  EXPECT_EQ(printable("abcdef", 3), "abc...");
+}
+
+TEST(Text, ShellWordsSurviveARealShell) {
+  const std::string hostile = "it's $(false) `x` <b> \"q\"";
+  EXPECT_EQ(run_tool({.argv = {"sh", "-c", shell_words({"printf", "%s", hostile})}}, Seconds(30)),
+            hostile);
+}
+
+TEST(Text, UnknownWordSuggestsTheNearestOrListsAll) {
+  EXPECT_THAT(unknown_word("key", "duraton", {"size", "duration"}),
+              HasSubstr("did you mean 'duration'"));
+  EXPECT_THAT(unknown_word("key", "colour", {"size", "duration"}), HasSubstr("size, duration"));
+}
+
+TEST(Text, NumbersAreWholeAndFinite) {
+  EXPECT_EQ(parse_number("2.5e3"), 2500);
+  for (const char* bad : {"", "nan", "inf", "1x", "1,5"}) {
+    EXPECT_FALSE(parse_number(bad)) << bad;
+  }
+}
+
+TEST(Base64, RoundTripsEveryPadding) {
+  const std::string bytes("\0\xFF\n=ab", 6);
+  for (size_t length = 0; length <= bytes.size(); ++length) {
+    EXPECT_EQ(from_base64(to_base64(bytes.substr(0, length))), bytes.substr(0, length));
+  }
+}
+
+TEST(Json, WritesPlainNumbersAndValidText) {
+  EXPECT_EQ(dump_json(json::array{0.25, 3.0, "\xFF"}), "[0.25,3,\"\xEF\xBF\xBD\"]");
+}
+
+TEST(Json, StructsReadWhatOtherReleasesWrote) {
+  const auto read = decode<ProcessIdentity>(R"({"pid": 7, "added_later": true})");
+  EXPECT_EQ(read.pid, 7);
+  EXPECT_EQ(read.machine, "");
+  EXPECT_THROW(decode<ProcessIdentity>(R"({"pid": "7"})"), JsonError);
+}
+
+TEST(Time, RoundTrips) {
+  EXPECT_EQ(format_time(86'400'250), "1970-01-02T00:00:00.250Z");
+  EXPECT_EQ(parse_time("1970-01-02T00:00:00.250Z"), 86'400'250);
+}
+
+}  // namespace
+}  // namespace requal
