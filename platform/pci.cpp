@@ -77,7 +77,7 @@ std::string pci_address_of(const fs::path& sysfs_device) {
 }
 
 std::optional<std::string> parse_pci_address(const std::string& text) {
-  const std::string address = lower(std::ranges::count(text, ':') == 1 ? "0000:" + text : text);
+  std::string address = lower(std::ranges::count(text, ':') == 1 ? "0000:" + text : text);
   std::string shape = address;
   std::ranges::replace_if(shape, [](unsigned char c) { return std::isxdigit(c) != 0; }, '0');
   // Domains behind Intel's VMD have five digits.

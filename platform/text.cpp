@@ -155,7 +155,7 @@ bool is_near(std::string_view word, std::string_view other) {
 
 std::string unknown_word(std::string_view what, std::string_view word, const Strings& known) {
   const std::string shown = printable(word, 80);
-  const std::string opening = fmt::format("unknown {} '{}'", what, shown);
+  std::string opening = fmt::format("unknown {} '{}'", what, shown);
   if (known.empty()) {
     return opening;
   }
