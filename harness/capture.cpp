@@ -62,6 +62,7 @@ std::string draft_parts(PartKind kind, const Parts& parts) {
   return heading + fmt::format("    count: {}\n", parts.size()) +
          fact_list("pci_ids", parts, &Part::pci_id) +
          fact_list("positions", parts, &Part::position, true) +
+         fact_list("mount_points", parts, &Part::mount_point) +
          fact_list("firmware", parts, &Part::firmware) + speed +
          least_fact("pcie_width", parts, &Part::link_width, "") +
          least_fact("min_capacity", parts, &Part::capacity_bytes, "B", kCapacityShare);
@@ -128,7 +129,13 @@ std::string draft_profile(const std::string& name, const RunRecord& record,
   std::string expected;
   for_each_enumerator<PartKind>([&](PartKind kind, const char*) {
     const Parts alike = parts_of_kinds(parts, {kind});
-    expected += alike.empty() ? "" : draft_parts(kind, alike);
+    if (!alike.empty()) {
+      expected += draft_parts(kind, alike);
+    } else if (!parts_of_kinds(record.header.parts, {kind}).empty()) {
+      expected +=
+          fmt::format("  {}:\n    count: 0  # the host has some, and they are not to be checked\n",
+                      name_of(kind));
+    }
   });
   std::string limits;
   std::string settings;

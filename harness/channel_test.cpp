@@ -45,7 +45,8 @@ TEST(Channel, ResultsArriveOnceAndInOrderOverAWireThatTearsAndRepeats) {
       std::string bytes = guest.near->receive_bytes(Deadline(Seconds(0.002)));
       if (bytes.size() > 500 && tears++ < 4) {
         const size_t at = random() % bytes.size();
-        bytes = tears % 2 == 0 ? bytes + bytes.substr(0, at) : bytes.substr(0, at);
+        const std::string start = bytes.substr(0, at);
+        (tears % 2 == 0 ? bytes : bytes.erase()) += start;
       }
       host.far->send_bytes(bytes, limit);
       guest.near->send_bytes(host.far->receive_bytes(Deadline(Seconds(0))), limit);

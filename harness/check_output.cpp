@@ -161,7 +161,9 @@ void CheckOutput::pass_on(Report report) {
 std::string CheckOutput::scope_part(const std::string& hardware_id) const {
   const auto mapped = part_by_hardware_id_.find(hardware_id);
   const std::string& name = mapped != part_by_hardware_id_.end() ? mapped->second : hardware_id;
-  if (name == kHostPart || find_part(scope_, name) != nullptr) {
+  // A program may speak of other parts than it was given. That is neither for nor against those.
+  const bool whole_host = find_part(scope_, kHostPart) != nullptr;
+  if (name == kHostPart || find_part(whole_host ? scope_ : known_, name) != nullptr) {
     return name;
   }
   return scope_.size() == 1 ? scope_.front().name : kHostPart;

@@ -182,6 +182,7 @@ std::optional<Part> filesystem_part(const fs::path& root, const fs::path& folder
     if (fields.size() > 2 && fields[1].size() >= longest &&
         real.starts_with((fs::path(replace_all(fields[1], "\\040", " ")) / "").string())) {
       longest = fields[1].size();
+      part.mount_point = replace_all(fields[1], "\\040", " ");
       part.model = fmt::format("{} from {}", fields[2], fields[0]);
     }
   }

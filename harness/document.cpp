@@ -113,6 +113,10 @@ Settings read_settings(const ConfigNode& node, const CheckDefinition& check) {
                               format_quantity(setting.least, setting.unit),
                               format_quantity(setting.most, setting.unit)));
     }
+    if (setting.step > 0 && std::fmod(value, setting.step) != 0) {
+      given->fail(fmt::format("{} must be a multiple of {}", setting.name,
+                              format_quantity(setting.step, setting.unit)));
+    }
     settings[setting.name] = value;
   }
   return settings;

@@ -61,6 +61,9 @@ TEST_F(Documents, ProfileMistakesAreNamedByLineAndCause) {
   EXPECT_THAT(with(limit + "min: 5 Gb/s, part: gpu}]"), HasSubstr("does not measure"));
   EXPECT_THAT(with("limits: [{check: ib-port, figure: rat, min: 1}]"),
               HasSubstr("did you mean 'rate'"));
+  EXPECT_THAT(with(limit + "min: 5 Gb/s}]"), HasSubstr("on each hca, and 'parts' lists none"));
+  EXPECT_THAT(with("settings: {storage-verify: {block_size: 5000 B}}"),
+              HasSubstr("multiple of 4 KiB"));
   EXPECT_THAT(with("settings: {ib-prot: {}}"), HasSubstr("did you mean 'ib-port'"));
   EXPECT_THAT(bad_profile("version: 1\nparts:\n  gpu:\n    count: 8.5\nend: true"),
               HasSubstr("p.yaml:4: 'count' must be"));
@@ -81,6 +84,8 @@ TEST_F(Documents, PlanMistakesAreNamedByLineAndCause) {
   EXPECT_THAT(with("{check: mine, command: [./absent]}"), HasSubstr("not a program"));
   EXPECT_THAT(with("{check: ib-port, command: [true]}"), HasSubstr("is built in"));
   EXPECT_THAT(with("{check: ../x, command: [true]}"), HasSubstr("letters, digits"));
+  EXPECT_THAT(with("{check: ib-payload, duration: 1 h, deadline: 1 s}"),
+              HasSubstr("longer than duration"));
   EXPECT_THAT(with("inventory"), HasSubstr("in the plan twice"));
 }
 

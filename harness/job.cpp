@@ -97,6 +97,7 @@ Job make_job(const Plan& plan, const Profile& profile, const JobChoices& choices
     const CheckDefinition& definition = entry.definition;
     CheckJob check{.name = definition.name,
                    .built_in = entry.built_in,
+                   .read_only = entry.read_only,
                    .command = entry.command,
                    .files = entry.files,
                    .kinds = definition.kinds,
@@ -104,6 +105,11 @@ Job make_job(const Plan& plan, const Profile& profile, const JobChoices& choices
                    .settings = settings_for(entry, profile, choices)};
     check.estimate_s = check.duration_s() + definition.overhead_s;
     check.deadline_s = entry.deadline_s.value_or((2 * check.duration_s()) + definition.grace_s);
+    if (check.built_in && check.deadline_s <= check.duration_s()) {
+      throw InputError(
+          fmt::format("{} would run for {} s, which is past the deadline that its plan gives it",
+                      check.name, check.duration_s()));
+    }
     job.checks.push_back(std::move(check));
     criteria.checks.push_back({definition.name, definition.kinds, definition.work});
   }

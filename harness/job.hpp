@@ -12,6 +12,7 @@ namespace requal {
 struct CheckJob {
   std::string name;
   bool built_in = true;
+  bool read_only = false;
   Strings command;
   Strings files;
   std::vector<PartKind> kinds;
@@ -23,8 +24,8 @@ struct CheckJob {
   [[nodiscard]] double duration_s() const;
 };
 BOOST_DESCRIBE_STRUCT(CheckJob, (),
-                      (name, built_in, command, files, kinds, in_turn, settings, estimate_s,
-                       deadline_s))
+                      (name, built_in, read_only, command, files, kinds, in_turn, settings,
+                       estimate_s, deadline_s))
 
 // A plan and a profile made into one order, with nothing left to look up. A guest gets this.
 struct Job {

@@ -52,7 +52,8 @@ void read_command(const ConfigNode& node, const fs::path& folder, PlanEntry& ent
 
 PlanEntry read_outside_check(const ConfigNode& node, const fs::path& folder, const Catalog& catalog,
                              std::vector<Limit>& limits) {
-  node.allow_only({"check", "command", "files", "parts", "work", "duration", "deadline", "limits"});
+  node.allow_only({"check", "command", "files", "parts", "read_only", "work", "duration",
+                   "deadline", "limits"});
   const ConfigNode* parts = node.find("parts");
   PlanEntry entry{.definition = {.name = read_own_name(node.at("check"), catalog),
                                  .kinds = {parts != nullptr ? read_part_kind(*parts, parts->text())
@@ -60,7 +61,8 @@ PlanEntry read_outside_check(const ConfigNode& node, const fs::path& folder, con
                                  .in_turn = true,
                                  .work = node.texts_at("work"),
                                  .settings = {duration_setting(10)}},
-                  .built_in = false};
+                  .built_in = false,
+                  .read_only = node.flag_at("read_only")};
   if (entry.definition.work.empty()) {
     entry.definition.work = {"bytes_verified", "operations_verified"};
   }
@@ -105,8 +107,10 @@ PlanEntry read_entry(const ConfigNode& node, const Document& document, const Cat
   entry.settings = read_settings(node, entry.definition);
   if (const ConfigNode* deadline = node.find("deadline")) {
     entry.deadline_s = read_quantity(*deadline, "s");
-    if (entry.deadline_s <= 0 || entry.deadline_s > 90 * 86400) {
-      deadline->fail("deadline must be above 0 s and at most 90 d");
+    const auto duration = entry.settings.find(kDurationSetting);
+    if (entry.deadline_s <= (duration != entry.settings.end() ? duration->second : 0) ||
+        entry.deadline_s > 90 * 86400) {
+      deadline->fail("deadline must be longer than duration, and at most 90 d");
     }
   }
   return entry;

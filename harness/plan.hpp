@@ -15,6 +15,7 @@ inline constexpr const char* kPassedDiagnoses = "passed_diagnoses";
 struct PlanEntry {
   CheckDefinition definition;
   bool built_in = true;
+  bool read_only = false;  // another's program that may be given any drive
   Strings command;
   Strings files;  // that another's program needs with it in a guest
   Settings settings;

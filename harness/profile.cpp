@@ -36,16 +36,25 @@ std::string read_position(const ConfigNode& node, PartKind kind) {
 ExpectedParts read_expected(const ConfigNode& node) {
   const PartKind kind = read_part_kind(node, node.key());
   node.allow_only(kind == PartKind::host ? Strings{"min_memory", "firmware"}
-                                         : Strings{"count", "pci_ids", "positions", "firmware",
-                                                   "pcie_speed", "pcie_width", "min_capacity"});
+                  : kind == PartKind::filesystem
+                      ? Strings{"count", "positions", "mount_points"}
+                      : Strings{"count", "pci_ids", "positions", "firmware", "pcie_speed",
+                                "pcie_width", "min_capacity"});
   ExpectedParts expected{.kind = kind,
-                         .count = kind == PartKind::host ? 1 : node.at("count").integer(1, 1024),
+                         .count = kind == PartKind::host ? 1 : node.at("count").integer(0, 1024),
                          .firmware = node.texts_at("firmware")};
   for (const ConfigNode& id : node.items_at("pci_ids")) {
     expected.pci_ids.push_back(read_pci_id(id));
   }
   for (const ConfigNode& position : node.items_at("positions")) {
     expected.positions.push_back(read_position(position, kind));
+  }
+  for (const ConfigNode& mount_point : node.items_at("mount_points")) {
+    expected.mount_points.push_back(read_position(mount_point, kind));
+  }
+  // A mount that failed leaves an empty folder, on some other filesystem.
+  if (kind == PartKind::filesystem && expected.mount_points.empty()) {
+    expected.mount_points = expected.positions;
   }
   if ((!expected.positions.empty() || kind == PartKind::filesystem) &&
       std::ssize(expected.positions) != expected.count) {
@@ -112,6 +121,12 @@ Profile load_profile(const std::string& reference, const Catalog& catalog) {
     item.allow_only({"check", "figure", "part", "min", "max", "provisional", "source"});
     const ConfigNode& name = item.at("check");
     read_limit(item, check_named(name, name.text(), catalog), profile.limits);
+    // Filesystems can also come from the command line.
+    const PartKind kind = profile.limits.back().kind;
+    if (kind != PartKind::host && kind != PartKind::filesystem &&
+        std::ranges::count(profile.parts, kind, &ExpectedParts::kind) == 0) {
+      item.fail(fmt::format("this limit is on each {}, and 'parts' lists none", name_of(kind)));
+    }
   }
   for (const ConfigNode& entry : root.entries_at("settings")) {
     const CheckDefinition& check = check_named(entry, entry.key(), catalog);

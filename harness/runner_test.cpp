@@ -32,11 +32,16 @@ class Running : public testing::Test, public FakeMachine {
     job.header.id = new_run_id();
     job.header.parts = discover_parts(path());
     job.header.surveyed = true;
+    for (Part& part : job.header.parts) {
+      part.writable = drives_may_be_written;
+    }
     RunFolder::create(*this / "run", job);
     RunFolder folder(*this / "run");
     run_job(job, {REQUAL_BIN_DIR, path()}, [&](const RunEvent& event) { folder.add(event); }, stop);
     return folder.finish();
   }
+
+  bool drives_may_be_written = true;
 
  private:
   std::string checks_;
@@ -93,6 +98,23 @@ step '"diagnosis":{"verdict":"bad-dimm","type":"FAIL","hardwareInfoId":"7"}'; en
   const Judgement judgement = run().judgement;
   EXPECT_EQ(judgement.verdict, Verdict::fail);
   EXPECT_THAT(codes_of(judgement), ElementsAre("DIMM A1 (serial M7) bad-dimm"));
+}
+
+TEST_F(Running, WhatAProgramSaysOfAnotherDriveIsNeitherForNorAgainstItsOwn) {
+  add_check("scan", R"(begin | sed s/M7/SN1/
+step '"measurement":{"name":"bytes_verified","value":1,"hardwareInfoId":"7"}'
+step '"diagnosis":{"verdict":"bad","type":"FAIL","hardwareInfoId":"7"}'; end FAIL)",
+            "parts: drive");
+  EXPECT_THAT(codes_of(run().judgement), ElementsAre("nvme1 bad", "nvme0 no-work"));
+}
+
+TEST_F(Running, AProgramGetsADriveOnlyIfItMayWriteOrSaysThatItWillNot) {
+  drives_may_be_written = false;
+  add_check("writer", "touch $HERE/wrote; begin; work; end", "parts: drive");
+  add_check("reader", "begin; work; end", "parts: drive, read_only: true");
+  EXPECT_THAT(codes_of(run().judgement),
+              ElementsAre("nvme0 check-not-started", "nvme1 check-not-started"));
+  EXPECT_FALSE(fs::exists(*this / "wrote"));
 }
 
 TEST_F(Running, AValidatorOnASeriesOutweighsTheProgramsOwnPass) {

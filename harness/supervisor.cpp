@@ -34,8 +34,14 @@ Command command_for(const CheckJob& check, const Parts& parts, const Machine& ma
         encode(CheckRequest{check.name, parts, check.settings, machine.root, check.deadline_s});
     return command;
   }
+  const Part& part = parts.at(0);
+  if (part.kind == PartKind::drive && !check.read_only &&
+      (!part.writable || !part.in_use_by.empty())) {
+    throw std::runtime_error(
+        "the drive may not be written, and the plan does not mark this program `read_only: true`");
+  }
   for (std::string& word : command.argv) {
-    word = fill_in(word, check, parts.at(0));
+    word = fill_in(word, check, part);
   }
   return command;
 }

@@ -91,6 +91,13 @@ TEST_F(Rails, AFigureThatPerftestCouldNotTimeIsThrownAway) {
 TEST_F(Rails, OnlyFailuresOfTheTransportAreEvidence) {
   fake_perftest("echo ' Failed status 12: wr_id 0 syndrom 0x81' >&2; exit 1");
   EXPECT_THAT(diagnoses(run(bandwidth_check())), testing::StartsWith("fail rdma-failed"));
+  fake_perftest(std::string("mkdir once && echo ' Failed status 12' >&2 && exit 1; ") +
+                kBandwidthRow);
+  EXPECT_THAT(diagnoses(run(bandwidth_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("failed once")));
+  fake_perftest("echo ' Failed status 12' >&2; exit 1;; *) kill -SEGV $$");
+  EXPECT_THAT(diagnoses(run(bandwidth_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("signal 11")));
   fake_perftest("echo \"Couldn't allocate MR\" >&2; exit 1");
   EXPECT_THAT(diagnoses(run(bandwidth_check())),
               AllOf(testing::StartsWith("unknown"), HasSubstr("allocate MR")));

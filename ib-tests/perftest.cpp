@@ -29,6 +29,15 @@ std::optional<std::vector<double>> read_row(const std::string& line, size_t colu
   return row.size() == columns ? std::optional(row) : std::nullopt;
 }
 
+std::optional<int> failed_status(const std::string& errors) {
+  constexpr std::string_view kFailed = "Failed status ";
+  const size_t at = errors.find(kFailed);
+  if (at == std::string::npos) {
+    return std::nullopt;
+  }
+  return static_cast<int>(std::strtol(&errors[at + kFailed.size()], nullptr, 10));
+}
+
 int free_tcp_port() {
   const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -108,28 +117,34 @@ PerftestResult run_perftest(CheckContext& context, const Rail& rail, const std::
   }
   argv.insert(argv.end(), options.begin(), options.end());
   std::string transcript;
+  bool transport_failed = false;
   for (int tries = 1;; ++tries) {
     const auto [client, server] = exchange(argv, context.deadline(), transcript);
     context.save_raw(fmt::format("{}-{}.txt", part.name, tool), transcript);
     if (client.ending == ProcessEnding::timed_out) {
       throw TimeoutError(tool + " " + client.describe());
     }
-    constexpr std::string_view kFailed = "Failed status ";
-    if (const size_t at = client.err.find(kFailed); at != std::string::npos) {
-      const auto status =
-          static_cast<int>(std::strtol(&client.err[at + kFailed.size()], nullptr, 10));
-      if (blames_hardware(status)) {
-        throw PartFault(
-            "rdma-failed",
-            fmt::format("{}: {}", tool, ibv_wc_status_str(static_cast<ibv_wc_status>(status))));
+    // When the server dies its queue pair goes, which to the client looks like a broken link.
+    if (server.ending == ProcessEnding::signalled) {
+      throw std::runtime_error(fmt::format("the server of {} {}", tool, server.describe()));
+    }
+    if (const auto status = failed_status(client.err); status && blames_hardware(*status)) {
+      const char* words = ibv_wc_status_str(static_cast<ibv_wc_status>(*status));
+      if (transport_failed) {
+        throw PartFault("rdma-failed", fmt::format("{} failed twice: {}", tool, words));
       }
+      transport_failed = true;
+      continue;
+    }
+    if (transport_failed) {
+      throw std::runtime_error(tool + "'s transport failed once, and not when it was run again");
     }
     // On a busy machine perftest can fail to time its own clock, and then prints 0 as its figure.
     const bool untimed = contains(client.err, "Correlation coefficient");
     if (const auto result = parse_perftest(client.out); result && client.succeeded() && !untimed) {
       return *result;
     }
-    if (!untimed || tries == kMaxTries) {
+    if (!untimed || tries >= kMaxTries) {
       throw std::runtime_error(fmt::format("{} gave no figure; it {} {}", tool, client.describe(),
                                            last_lines(server.err)));
     }

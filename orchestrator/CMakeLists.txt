@@ -29,9 +29,9 @@ requal_library(fleet SOURCES fleet/hosts.cpp fleet/import.cpp PUBLIC validation)
 requal_library(lab SOURCES lab/emulated.cpp lab/faults.cpp lab/lab.cpp PUBLIC fleet)
 
 requal_program(requal
-  SOURCES cli/document_commands.cpp cli/host_commands.cpp cli/lab_commands.cpp cli/main.cpp
-          cli/progress.cpp cli/qualify_command.cpp cli/run_commands.cpp cli/session.cpp
-          cli/ticket_commands.cpp
+  SOURCES cli/document_commands.cpp cli/dry_run.cpp cli/host_commands.cpp cli/lab_commands.cpp
+          cli/main.cpp cli/progress.cpp cli/qualify_command.cpp cli/run_commands.cpp
+          cli/session.cpp cli/ticket_commands.cpp
   LINK lab CLI11::CLI11)
 
 requal_test(orchestrator_test

@@ -68,7 +68,12 @@ ConfigNode ConfigNode::parse(std::string_view text, const std::string& file, int
     documents = YAML::LoadAll(std::string(text));
   } catch (const YAML::Exception& error) {
     const int line = error.mark.line + 1;
-    fail_at(line, printable(error.msg) + (line >= last_line ? "; the file may be cut off" : ""));
+    if (const size_t tab = text.find("\n\t"); tab != std::string_view::npos) {
+      fail_at(static_cast<int>(std::ranges::count(text.substr(0, tab), '\n')) + 2,
+              "YAML is indented with spaces, and this line has a tab");
+    }
+    fail_at(line, "not valid YAML: " + printable(error.msg) +
+                      (line >= last_line ? "; the file may be cut off" : ""));
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.size() > 1) {
@@ -163,7 +168,7 @@ const ConfigNode& ConfigNode::at(std::string_view key) const {
 }
 
 std::string ConfigNode::text_at(std::string_view key) const {
-  return find(key) != nullptr ? at(key).text() : "";
+  return find(key) != nullptr && at(key).shape_ != Shape::empty ? at(key).text() : "";
 }
 
 Strings ConfigNode::texts_at(std::string_view key) const {

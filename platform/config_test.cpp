@@ -17,6 +17,8 @@ TEST(Config, KeysAreReadInAnyCase) {
 TEST(Config, ComplaintsNameTheLine) {
   EXPECT_EQ(refusal_of("a: 1\nA: 2\nend: true\n"), "f.yaml:2: the key 'a' is given twice");
   EXPECT_THAT(refusal_of("a: 1\nb: [2,\n"), AllOf(HasSubstr("f.yaml:2:"), HasSubstr("cut off")));
+  EXPECT_THAT(refusal_of("a:\n\tb: 1\n\tc: 2\nend: true\n"),
+              HasSubstr("f.yaml:2: YAML is indented"));
   EXPECT_THAT(refusal_of("a: 1\nversion: 2\nend: true\n"),
               HasSubstr("f.yaml:2: this requal reads up to"));
   EXPECT_THAT(refusal_of("end: true\n---\nb: 1\n"), HasSubstr("f.yaml:3: a second YAML document"));

@@ -22,10 +22,11 @@ BOOST_DESCRIBE_STRUCT(Limit, (), (check, figure, kind, min, max, unit, provision
 
 struct ExpectedParts {
   PartKind kind = PartKind::host;
-  int count = 0;
-  // These two choose which of the host's parts are meant; empty matches any.
+  int count = 0;  // 0 leaves any of this kind unchecked, on purpose
+  // These choose which of the host's parts are meant; empty matches any.
   Strings pci_ids;
   Strings positions;
+  Strings mount_points;
   // These are asked of each chosen part.
   Strings firmware;
   std::optional<double> link_speed_gts;
@@ -33,8 +34,8 @@ struct ExpectedParts {
   std::optional<double> min_capacity_bytes;
 };
 BOOST_DESCRIBE_STRUCT(ExpectedParts, (),
-                      (kind, count, pci_ids, positions, firmware, link_speed_gts, link_width,
-                       min_capacity_bytes))
+                      (kind, count, pci_ids, positions, mount_points, firmware, link_speed_gts,
+                       link_width, min_capacity_bytes))
 
 struct PlannedCheck {
   std::string name;

@@ -9,12 +9,6 @@
 namespace requal {
 namespace {
 
-bool is_meant(const ExpectedParts& expected, const Part& part) {
-  return part.kind == expected.kind && !part.holds_system &&
-         (expected.pci_ids.empty() || is_one_of(part.pci_id, expected.pci_ids)) &&
-         (expected.positions.empty() || is_one_of(part.position, expected.positions));
-}
-
 Parts parts_meant(const ExpectedParts& expected, Parts parts) {
   std::erase_if(parts, [&](const Part& part) { return !is_meant(expected, part); });
   return parts;
@@ -116,6 +110,15 @@ bool is_planned(const Criteria& criteria, PartKind kind) {
 
 }  // namespace
 
+bool is_meant(const ExpectedParts& expected, const Part& part) {
+  const auto allows = [](const Strings& wanted, const std::string& fact) {
+    return wanted.empty() || is_one_of(fact, wanted);
+  };
+  return part.kind == expected.kind && expected.count > 0 && !part.holds_system &&
+         allows(expected.pci_ids, part.pci_id) && allows(expected.positions, part.position) &&
+         allows(expected.mount_points, part.mount_point);
+}
+
 Parts parts_under_test(const Criteria& criteria, const Parts& parts) {
   Parts chosen;
   for (Part part : parts) {
@@ -140,7 +143,15 @@ std::vector<Finding> judge_inventory(const RunHeader& header) {
   std::vector<Finding> findings;
   const Criteria& criteria = header.criteria;
   for (const ExpectedParts& expected : criteria.parts) {
-    if (header.surveyed && is_planned(criteria, expected.kind)) {
+    if (!header.surveyed || !is_planned(criteria, expected.kind)) {
+      continue;
+    }
+    if (header.in_vm && expected.kind == PartKind::filesystem && expected.count > 0) {
+      findings.push_back(finding_on({.kind = expected.kind, .name = name_of(expected.kind)},
+                                    Verdict::inconclusive, kInventoryCheck, "kind-not-checked",
+                                    "a test VM mounts no filesystem; check these with `requal "
+                                    "run`, and a profile of their own"));
+    } else {
       judge_count(expected, parts_meant(expected, header.parts), header, findings);
     }
   }

@@ -6,6 +6,8 @@
 
 namespace requal {
 
+bool is_meant(const ExpectedParts& expected, const Part& part);
+
 // The parts that checks are run on: those that the profile means, or with no profile all of them.
 // The host itself and named filesystems are always among them.
 Parts parts_under_test(const Criteria& criteria, const Parts& parts);

@@ -289,22 +289,43 @@ class Judge {
     });
   }
 
+  void account_for_kind(PartKind kind) {
+    Parts found = parts_of_kinds(record_.header.parts, {kind});
+    std::erase_if(found, [](const Part& part) { return part.holds_system; });
+    const bool under_test = !parts_of_kinds(parts_, {kind}).empty();
+    if (under_test ? is_exercised(kind) : (kind == PartKind::nvswitch && found.empty())) {
+      return;
+    }
+    const bool overlooked =
+        !found.empty() && std::ranges::count(criteria_.parts, kind, &ExpectedParts::kind) == 0;
+    const std::string text = fmt::format(
+        "no {} was checked: {}", label_of(kind),
+        under_test      ? "no check of this plan loads one"
+        : found.empty() ? "none was found"
+        : overlooked    ? "the profile does not mention them; list them, or give a count of 0"
+                        : "the profile asks for none of those found");
+    note_unchecked(text);
+    // A B200's switch manager is seen only by root, so its profile cannot list it.
+    const bool must_be_listed = kind != PartKind::nvswitch;
+    if ((under_test || (overlooked && must_be_listed)) && criteria_.every_part &&
+        !criteria_.profile.empty()) {
+      doubt({.kind = kind, .name = name_of(kind)}, kWholeRun, "kind-not-checked", text);
+    }
+  }
+
   void account_for_coverage() {
     for (const PartKind kind :
          {PartKind::gpu, PartKind::nvswitch, PartKind::hca, PartKind::drive}) {
-      const bool present = !parts_of_kinds(parts_, {kind}).empty();
-      if (present ? is_exercised(kind) : kind == PartKind::nvswitch) {
-        continue;
+      account_for_kind(kind);
+    }
+    Strings idle;
+    for (const PlannedCheck& check : criteria_.checks) {
+      if (parts_of_kinds(parts_, check.kinds).empty()) {
+        idle.push_back(check.name);
       }
-      const std::string text = fmt::format("no {} was checked: {}", label_of(kind),
-                                           present ? "no check of this plan loads one"
-                                           : parts_of_kinds(record_.header.parts, {kind}).empty()
-                                               ? "none was found"
-                                               : "the profile asks for none of those found");
-      note_unchecked(text);
-      if (present && criteria_.every_part && !criteria_.profile.empty()) {
-        doubt({.kind = kind, .name = name_of(kind)}, kWholeRun, "kind-not-checked", text);
-      }
+    }
+    if (!idle.empty()) {
+      note_unchecked("with no part to run on: " + join(idle));
     }
     for (const Part& part : record_.header.parts) {
       if (find_part(parts_, part.name) == nullptr) {
@@ -317,8 +338,12 @@ class Judge {
             "with no profile, nothing says what this host must contain or reach; draft one from a "
             "known-good host with `requal profile capture`");
     }
-    if (result_.outcomes.empty() && result_.findings.empty()) {
-      doubt(host(), kWholeRun, "nothing-checked", "no check of the plan had a part to run on");
+    // A plan that frees hosts must do more than count their parts.
+    const bool did_work = std::ranges::any_of(result_.outcomes, [&](const Outcome& outcome) {
+      return !criteria_.every_part || outcome.check != kInventoryCheck;
+    });
+    if (!did_work && result_.findings.empty()) {
+      doubt(host(), kWholeRun, "nothing-checked", "no check of the plan had a part to load");
     }
   }
 

@@ -82,6 +82,23 @@ TEST_F(Judging, AReleasingPlanMustLoadEveryKindOfPart) {
   expect(Verdict::inconclusive, {"gpu kind-not-checked"});
 }
 
+TEST_F(Judging, AReleasingPlanOverlooksNoKindOfPartUnlessTheProfileSaysSo) {
+  record.header.parts.push_back({.kind = PartKind::hca, .name = "mlx5_0"});
+  criteria().every_part = true;
+  healthy();
+  expect(Verdict::inconclusive, {"hca kind-not-checked"});
+  criteria().parts.push_back({.kind = PartKind::hca, .count = 0});
+  expect(Verdict::pass, {});
+}
+
+TEST_F(Judging, AFilesystemThatATestVmCannotSeeIsNotMissing) {
+  criteria().checks[0].kinds.push_back(PartKind::filesystem);
+  criteria().parts.push_back({.kind = PartKind::filesystem, .count = 1, .positions = {"/mnt"}});
+  record.header.in_vm = true;
+  healthy();
+  expect(Verdict::inconclusive, {"filesystem kind-not-checked"});
+}
+
 TEST_F(Judging, LowOnceIsMarginal) {
   attempt({{"d0", 500}, {"d1", 10}});
   expect(Verdict::inconclusive, {"d1 limit-read"}, true);

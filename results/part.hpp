@@ -26,6 +26,7 @@ struct Part {
   std::optional<double> link_speed_gts;
   std::optional<double> link_width;
   std::optional<double> capacity_bytes;
+  std::string mount_point;  // of a filesystem
   bool responds = true;
   bool holds_system = false;  // the drive that the host runs from
 
@@ -40,8 +41,8 @@ struct Part {
 };
 BOOST_DESCRIBE_STRUCT(Part, (),
                       (kind, name, serial, position, model, firmware, pci_id, link_speed_gts,
-                       link_width, capacity_bytes, responds, holds_system, reachable, address,
-                       device, port, in_use_by, writable, expected))
+                       link_width, capacity_bytes, mount_point, responds, holds_system, reachable,
+                       address, device, port, in_use_by, writable, expected))
 
 using Parts = std::vector<Part>;
 

@@ -114,14 +114,15 @@ struct RunHeader {
   bool in_vm = false;
   bool emulated = false;
   std::string image;
-  bool surveyed = false;  // without a survey, an absent part proves nothing
+  bool surveyed = false;    // without a survey, an absent part proves nothing
+  std::string surveyed_on;  // this machine's own name, where a host's record stands for it
   Parts parts;
   Parts last_seen;  // from earlier surveys, to name what is now missing
   Criteria criteria;
 };
 BOOST_DESCRIBE_STRUCT(RunHeader, (),
-                      (format, id, host, in_vm, emulated, image, surveyed, parts, last_seen,
-                       criteria))
+                      (format, id, host, in_vm, emulated, image, surveyed, surveyed_on, parts,
+                       last_seen, criteria))
 
 struct RunRecord {
   RunHeader header;

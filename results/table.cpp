@@ -6,12 +6,20 @@
 
 namespace requal {
 
+namespace {
+
+size_t letter_count(const std::string& utf8) {
+  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+}
+
+}  // namespace
+
 std::string format_table(const std::vector<Strings>& rows, const std::string& indent) {
   std::vector<size_t> widths;
   for (const Strings& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], printable(row[column]).size());
+      widths[column] = std::max(widths[column], letter_count(printable(row[column])));
     }
   }
   std::string table;

@@ -50,7 +50,9 @@ class FigureTable {
     const std::vector<Outcome>& outcomes = judgement_.outcomes;
     for (size_t i = 0; i < outcomes.size(); ++i) {
       const Outcome& outcome = outcomes[i];
-      if (!add_rows(outcome.check, outcome.part) && outcome.verdict == Verdict::pass) {
+      // The findings above already say how a check went that has any.
+      if (!add_rows(outcome.check, outcome.part) && outcome.verdict == Verdict::pass &&
+          std::ranges::count(judgement_.findings, outcome.check, &Finding::check) == 0) {
         rows_.push_back({outcome.check, outcome.part, "", "passed"});
       }
       if (i + 1 == outcomes.size() || outcomes[i + 1].check != outcome.check) {

@@ -7,7 +7,7 @@
 namespace requal::storage {
 
 inline const Setting kSize{kSizeSetting, "B", 4096.0 * kMiB, kMiB, 1e15};
-inline const Setting kBlockSize{"block_size", "B", kMiB, 4 * kKiB, 16 * kMiB};
+inline const Setting kBlockSize{"block_size", "B", kMiB, 4 * kKiB, 16 * kMiB, 4 * kKiB};
 inline const Setting kQueueDepth{"queue_depth", "", 32, 1, 1024};
 inline const Setting kThreads{"threads", "", 4, 1, 64};
 

@@ -14,9 +14,6 @@ namespace requal::storage {
 
 Target::Target(CheckContext& context, Part part, uint64_t wanted_bytes, uint64_t block_bytes)
     : part_(std::move(part)) {
-  if (block_bytes % (4 * kKiB) != 0) {
-    throw std::runtime_error("block_size must be a multiple of 4 KiB");
-  }
   is_file() ? make_file(context, wanted_bytes) : open_drive();
   range_bytes_ = std::min(wanted_bytes, capacity_bytes_) / block_bytes * block_bytes;
   if (range_bytes_ == 0) {

@@ -14,8 +14,9 @@ struct Setting {
   double standard = 0;
   double least = 0;
   double most = 0;
+  double step = 0;  // a value is a multiple of it
 };
-BOOST_DESCRIBE_STRUCT(Setting, (), (name, unit, standard, least, most))
+BOOST_DESCRIBE_STRUCT(Setting, (), (name, unit, standard, least, most, step))
 
 // Values by the setting's name, each in the setting's unit.
 using Settings = std::map<std::string, double>;

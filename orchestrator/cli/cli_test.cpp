@@ -56,6 +56,38 @@ TEST_F(Cli, ACapturedProfilePassesItsHostAndJudgesStoredRuns) {
   EXPECT_THAT(refused({"judge", "mine.yaml"}), HasSubstr("mine.yaml:1: not JSON"));
 }
 
+TEST_F(Cli, AFolderWhoseMountFailedIsAMissingFilesystem) {
+  const std::string folder = *this / "shared";
+  fs::create_directory(folder);
+  write("fs.yaml",
+        "version: 1\nparts: {filesystem: {count: 1, positions: " + folder + "}}\nend: true");
+  const Strings run = on_fake_machine({"run", "--profile", "fs.yaml", "--only", "inventory"});
+  machine.write("proc/self/mounts", "/dev/sda1 / ext4 rw 0 0\n");
+  EXPECT_THAT(call(run).failures(), ElementsAre("filesystem@" + folder + "  part-missing"));
+  machine.write("proc/self/mounts", "/dev/sda1 / ext4 rw 0 0\nfiler:/x " +
+                                        fs::canonical(folder).string() + " nfs4 rw 0 0\n");
+  ok(run);
+}
+
+TEST_F(Cli, ALocalDryRunNamesTheDrivesThatItWouldErase) {
+  machine.add_drive(1, 0);
+  machine.add_drive(2, 1);
+  const Answer answer = ok(on_fake_machine({"run", "--write-drive", "SN1", "--dry-run"}));
+  EXPECT_EQ(dump_json(answer.list("erases")), R"(["SN1"])");
+  EXPECT_FALSE(fs::exists(site.state_dir / "runs"));
+}
+
+TEST_F(Cli, AWaiverLiftsADebtAndIsAudited) {
+  Store opened = store();
+  Transaction transaction = opened.write();
+  transaction.save_host({.name = "h", .owed = {{.name = "old-diag"}}});
+  transaction.commit();
+  EXPECT_THAT(refused({"host", "waive", "h", "other", "--reason", "x"}), HasSubstr("owes no pass"));
+  ok({"host", "waive", "h", "old-diag", "--reason", "withdrawn by its vendor"});
+  EXPECT_THAT(ok({"host", "show", "h"}).list("must_pass"), IsEmpty());
+  EXPECT_THAT(ok({"audit"}).dump(), HasSubstr("withdrawn by its vendor"));
+}
+
 TEST_F(Cli, CtrlCEndsALocalRunAsInconclusive) {
   script("slow", std::string(kOcpShell) + "begin; work; touch " + (*this / "started").string() +
                      "; sleep 600");
@@ -90,7 +122,7 @@ TEST_F(Cli, ABadProfileOrPlanExits2BeforeTheHostIsTouched) {
 
 TEST_F(Cli, ImportTakesAllRowsOrNone) {
   const std::string rows =
-      "Name;Profile;URI;Pool;Rack\r\ngpu1;HGX-H100;qemu+ssh://gpu1/system;a;r1\r\n";
+      "Name;Profile;URI;Pool;Rack\r\ngpu1;HGX-H100;qemu+ssh://gpu1/system;A;r1\r\n";
   write("bad.csv", rows + "gpu2;hgx-h10;;a;r1\r\nGPU1;lab;;;\r\ngpu3;lab;gpu3.example;;\r\n");
   EXPECT_THAT(refused({"host", "import", "bad.csv"}),
               AllOf(HasSubstr("bad.csv:3: unknown profile 'hgx-h10'"),

@@ -76,7 +76,7 @@ fs::path run_to_capture(const Session& session, const Arguments& arguments) {
     return arguments.from;
   }
   if (arguments.reference.empty()) {
-    return run_here(session, arguments.local, "revalidate").dir;
+    return run_here(session, arguments.local).dir;
   }
   Store store = session.open_store();
   Transaction transaction = store.read();
@@ -93,6 +93,9 @@ fs::path run_to_capture(const Session& session, const Arguments& arguments) {
 ExitStatus capture(const Session& session, const Arguments& arguments) {
   if (!arguments.output.empty() && fs::exists(arguments.output)) {
     throw InputError(arguments.output + " exists, and is left as it is");
+  }
+  if (arguments.local.dry_run) {
+    return rehearse_here(session, arguments.local);
   }
   const fs::path dir = run_to_capture(session, arguments);
   const RunRecord record = read_stored_run(dir);
@@ -132,13 +135,17 @@ ExitStatus set_pool(const Session& session, const Arguments& arguments) {
   const Plan plan = load_plan(arguments.reference, session.catalog());
   Store store = session.open_store();
   Transaction transaction = store.write();
-  transaction.set_required_plan(arguments.pool, plan.reference);
+  transaction.set_required_plan(lower(arguments.pool), plan.reference);
   transaction.audit("", "pool changed",
                     fmt::format("{} requires {}", arguments.pool, plan.reference));
+  std::vector<Host> hosts = transaction.hosts();
   transaction.commit();
-  return session.print(
-      json::object{{"name", arguments.pool}, {"plan", plan.reference}},
-      fmt::format("A pass of {} now frees a host of {}.\n", plan.name, arguments.pool));
+  std::erase_if(hosts, [&](const Host& host) { return host.pool != lower(arguments.pool); });
+  return session.print(json::object{{"name", lower(arguments.pool)}, {"plan", plan.reference}},
+                       fmt::format("A pass of {} now frees a host of {}. Hosts in the pool: {}; "
+                                   "available on an earlier pass, which stands: {}.\n",
+                                   plan.name, arguments.pool, hosts.size(),
+                                   std::ranges::count(hosts, HostState::available, &Host::state)));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include <fmt/format.h>
@@ -18,6 +19,7 @@ constexpr const char* kMeansThisMachine = "with no URI, a host is this machine";
 struct Arguments {
   Host host;
   std::string file;
+  std::string check;
   std::string reason;
   std::string owner;
   bool dry_run = false;
@@ -96,8 +98,10 @@ ExitStatus show_host(const Session& session, const std::string& name) {
   }
   json::array& owed = document["must_pass"].emplace_array();
   for (const OwedCheck& check : host.owed) {
-    facts.push_back({"Must pass", check.name + ", which failed before"});
-    owed.emplace_back(check.name);
+    if (std::ranges::count(owed, to_json(check.name)) == 0) {
+      facts.push_back({"Must pass", check.name + ", which failed before"});
+      owed.emplace_back(check.name);
+    }
   }
   std::vector<Strings> parts{{"PART", "MODEL", "SERIAL", "POSITION"}};
   for (const Part& part : host.last_seen) {
@@ -229,6 +233,15 @@ Commands host_commands() {
        {name, owner, dry_run},
        changing([](auto&, auto& transaction, auto& arguments) {
          unhold_host(transaction, arguments.host.name, arguments.owner);
+       })},
+      {"host waive",
+       "Stop asking that a check which failed must pass, if it can no longer be run",
+       {name,
+        {"CHECK", "The check", &given->check, true},
+        {"--reason", "Why", &given->reason, true},
+        dry_run},
+       changing([](auto&, auto& transaction, auto& arguments) {
+         waive_check(transaction, arguments.host.name, arguments.check, arguments.reason);
        })},
       {"host recover",
        "Finish or roll back a run whose process died",

@@ -10,6 +10,7 @@ struct LocalArguments {
   Strings paths;
   Strings writable_serials;
   std::string sysroot = "/";
+  bool dry_run = false;
 
   // All but --profile.
   std::vector<Option> options(const std::string& plan_help);
@@ -20,8 +21,8 @@ struct LocalRun {
   fs::path dir;
 };
 
-LocalRun run_here(const Session& session, const LocalArguments& arguments,
-                  const std::string& usual_plan);
+LocalRun run_here(const Session& session, const LocalArguments& arguments);
+ExitStatus rehearse_here(const Session& session, const LocalArguments& arguments);
 
 // `place` is a run's folder or its ocp.jsonl.
 RunRecord read_stored_run(const fs::path& place);

@@ -18,6 +18,9 @@ constexpr const char* kClearLine = "\r\033[K";
 
 std::string title_of(const Attempt& attempt) {
   const AttemptScope& scope = attempt.scope;
+  if (is_one_of(kHostPart, scope.parts) && scope.number == 1) {
+    return attempt.check;
+  }
   const std::string parts =
       scope.parts.size() > 2 ? fmt::format("{} parts", scope.parts.size()) : join(scope.parts);
   return fmt::format("{} on {}{}", attempt.check, parts,

@@ -1,13 +1,13 @@
+#include <algorithm>
 #include <memory>
 
 #include <fmt/format.h>
 
-#include "harness/schedule.hpp"
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/cli/dry_run.hpp"
 #include "orchestrator/cli/progress.hpp"
 #include "orchestrator/validation/qualify.hpp"
 #include "platform/error.hpp"
-#include "results/inventory.hpp"
 #include "results/units.hpp"
 
 namespace requal::cli {
@@ -21,28 +21,18 @@ struct Arguments {
 
 ExitStatus print_rehearsal(const Session& session, const Rehearsal& rehearsal) {
   const Job& job = rehearsal.order.job;
-  const Parts parts = parts_under_test(job.header.criteria, job.header.parts);
-  Strings steps{"lease " + job.header.host + " and record its state", "boot the test VM below"};
-  for (const CheckJob& check : job.checks) {
-    const Strings names = names_of(parts_of_kinds(parts, check.kinds));
-    steps.push_back(
-        fmt::format("run {} on {}", check.name, names.empty() ? "no part" : join(names)));
+  Strings steps{"lease " + job.header.host + " and record its state"};
+  if (const std::string why = why_no_vm(job.header); !why.empty()) {
+    steps.insert(steps.end(), {"stop there: " + why, "apply the verdict"});
+    return print_dry_run(session, job, steps);
   }
+  steps.emplace_back("boot the test VM below");
+  std::ranges::copy(job_steps(job), std::back_inserter(steps));
   steps.emplace_back("remove the VM, and see that it is gone");
   steps.emplace_back(rehearsal.order.short_of_required.empty()
                          ? "apply the verdict"
                          : "apply the verdict; a pass of this plan frees no host");
-  std::string text =
-      fmt::format("Nothing was changed. A run would take about {} after boot, and:\n",
-                  format_duration(time_left(job, {}, 0)));
-  for (const std::string& step : steps) {
-    text += "  " + printable(step) + "\n";
-  }
-  for (const Part& part : parts) {
-    text += part.writable ? "It would erase " + printable(describe(part)) + ".\n" : "";
-  }
-  return session.print(json::object{{"steps", to_json(steps)}, {"domain", rehearsal.domain_xml}},
-                       text + "\n" + rehearsal.domain_xml);
+  return print_dry_run(session, job, steps, rehearsal.domain_xml);
 }
 
 ExitStatus qualify_host(const Session& session, const Arguments& arguments) {
@@ -56,6 +46,10 @@ ExitStatus qualify_host(const Session& session, const Arguments& arguments) {
   progress.close();
   std::string closing = fmt::format("{} is {}, because {}.\n", result.run.record.header.host,
                                     name_of(result.host_state), printable(result.reason));
+  if (const std::string& machine = result.run.record.header.surveyed_on; !machine.empty()) {
+    closing += fmt::format(
+        "It has no remote URI, so the machine that was examined is this one, {}.\n", machine);
+  }
   if (result.ticket) {
     Strings show = session.program();
     show.insert(show.end(), {"ticket", "show", std::to_string(*result.ticket)});

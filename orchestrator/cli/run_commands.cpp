@@ -5,10 +5,12 @@
 
 #include "harness/discovery.hpp"
 #include "harness/runner.hpp"
+#include "orchestrator/cli/dry_run.hpp"
 #include "orchestrator/cli/local_run.hpp"
 #include "orchestrator/cli/progress.hpp"
 #include "platform/error.hpp"
 #include "platform/identity.hpp"
+#include "results/inventory.hpp"
 #include "results/judge.hpp"
 #include "results/ocp_run.hpp"
 
@@ -35,27 +37,52 @@ Parts survey_here(const LocalArguments& arguments, const Profile& profile) {
     throw InputError("--sysroot: there is no sys folder in " + arguments.sysroot);
   }
   Parts parts = discover_parts(fs::absolute(arguments.sysroot));
-  const auto add_folder = [&](const std::string& path) {
-    const auto part = filesystem_part(arguments.sysroot, path);
-    if (part && find_part(parts, part->name) == nullptr) {
-      parts.push_back(*part);
+  const auto add_folder = [&](const Part& folder) {
+    if (find_part(parts, folder.name) == nullptr) {
+      parts.push_back(folder);
     }
-    return part.has_value();
   };
   for (const std::string& path : arguments.paths) {
-    if (!add_folder(path)) {
+    const auto folder = filesystem_part(arguments.sysroot, path);
+    if (!folder) {
       throw InputError(fmt::format("--path: '{}' is not a folder", printable(path)));
     }
+    add_folder(*folder);
   }
   for (const ExpectedParts& expected : profile.parts) {
-    if (expected.kind == PartKind::filesystem) {
-      std::ranges::for_each(expected.positions, add_folder);
+    for (const std::string& path :
+         expected.kind == PartKind::filesystem ? expected.positions : Strings{}) {
+      if (const auto folder = filesystem_part(arguments.sysroot, path);
+          folder && is_meant(expected, *folder)) {
+        add_folder(*folder);
+      }
     }
   }
   for (const std::string& serial : arguments.writable_serials) {
     permit_writing(parts, serial);
   }
   return parts;
+}
+
+struct Prepared {
+  Profile profile;
+  Plan plan;
+  Job job;
+};
+
+Prepared prepare(const Session& session, const LocalArguments& arguments) {
+  const Catalog catalog = session.catalog();
+  const Profile profile =
+      arguments.profile.empty() ? Profile{} : load_profile(arguments.profile, catalog);
+  const Plan plan =
+      load_plan(arguments.job.plan.empty() ? "revalidate" : arguments.job.plan, catalog);
+  Job job = make_job(plan, profile, arguments.job.choices(), catalog);
+  job.header.id = new_run_id();
+  job.header.host = this_host_name();
+  job.header.parts = survey_here(arguments, profile);
+  job.header.surveyed = true;
+
+  return {profile, plan, job};
 }
 
 struct JudgeArguments {
@@ -91,22 +118,13 @@ std::vector<Option> LocalArguments::options(const std::string& plan_help) {
                  &writable_serials});
   all.push_back(
       {"--sysroot", "Where the host's sys, proc and dev are, as in a container", &sysroot});
+  all.push_back(
+      {"--dry-run", "Say what would run and what would be erased, and do neither", &dry_run});
   return all;
 }
 
-LocalRun run_here(const Session& session, const LocalArguments& arguments,
-                  const std::string& usual_plan) {
-  const Catalog catalog = session.catalog();
-  const Profile profile =
-      arguments.profile.empty() ? Profile{} : load_profile(arguments.profile, catalog);
-  const Plan plan =
-      load_plan(arguments.job.plan.empty() ? usual_plan : arguments.job.plan, catalog);
-  Job job = make_job(plan, profile, arguments.job.choices(), catalog);
-  job.header.id = new_run_id();
-  job.header.host = this_host_name();
-  job.header.parts = survey_here(arguments, profile);
-  job.header.surveyed = true;
-
+LocalRun run_here(const Session& session, const LocalArguments& arguments) {
+  const auto [profile, plan, job] = prepare(session, arguments);
   const fs::path dir = session.site().run_dir(job.header.id);
   save_documents(dir, profile, plan);
   RunFolder::create(dir, job);
@@ -125,6 +143,11 @@ LocalRun run_here(const Session& session, const LocalArguments& arguments,
   return {folder.finish(), dir};
 }
 
+ExitStatus rehearse_here(const Session& session, const LocalArguments& arguments) {
+  const Job job = prepare(session, arguments).job;
+  return print_dry_run(session, job, job_steps(job));
+}
+
 RunRecord read_stored_run(const fs::path& place) {
   RunRecord record = ocp::read_run(fs::is_directory(place) ? place / kOcpFile : place).record;
   if (!record.ended) {
@@ -140,7 +163,10 @@ Commands run_commands() {
   const auto stored = std::make_shared<JudgeArguments>();
   return {{"run", "Run checks on this machine, with no VM", options,
            [local](Session& session) {
-             const LocalRun done = run_here(session, *local, "revalidate");
+             if (local->dry_run) {
+               return rehearse_here(session, *local);
+             }
+             const LocalRun done = run_here(session, *local);
              return session.print_run(done.run, done.dir);
            }},
           {"judge",

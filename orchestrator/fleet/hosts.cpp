@@ -43,7 +43,8 @@ void expect_name(const std::string& what, const std::string& name) {
 
 Host HostChecker::check(Host host) {
   expect_name("name", host.name);
-  host.pool = host.pool.empty() ? Host{}.pool : host.pool;
+  // Or "Training" would be a pool of its own, which asks less of its hosts than "training".
+  host.pool = host.pool.empty() ? Host{}.pool : lower(host.pool);
   expect_name("pool", host.pool);
   if (!host.rack.empty()) {
     expect_name("rack", host.rack);
@@ -139,6 +140,20 @@ void unhold_host(Transaction& transaction, const std::string& name, const std::s
   }
   transaction.lift_hold(host.name, owner);
   transaction.audit(host.name, "hold lifted", owner);
+}
+
+void waive_check(Transaction& transaction, const std::string& name, const std::string& check,
+                 const std::string& reason) {
+  Host host = transaction.host(name);
+  if (trim(reason).empty()) {
+    throw InputError("a waiver needs a reason");
+  }
+  if (std::erase_if(host.owed, [&](const OwedCheck& owed) { return owed.name == lower(check); }) ==
+      0) {
+    throw InputError(fmt::format("{} owes no pass of '{}'", host.name, printable(check, 80)));
+  }
+  transaction.save_host(host);
+  transaction.audit(host.name, "check waived", fmt::format("{}: {}", check, reason));
 }
 
 Host close_ticket(Transaction& transaction, int64_t id, const std::string& note) {

@@ -31,6 +31,9 @@ bool update_host(Transaction& transaction, const Host& wanted);
 Host vacate_host(Transaction& transaction, const std::string& name);
 void hold_host(Transaction& transaction, const std::string& name, const Hold& hold);
 void unhold_host(Transaction& transaction, const std::string& name, const std::string& owner);
+// For a check that failed and can no longer be run as it was.
+void waive_check(Transaction& transaction, const std::string& name, const std::string& check,
+                 const std::string& reason);
 // Returns the ticket's host.
 Host close_ticket(Transaction& transaction, int64_t id, const std::string& note);
 

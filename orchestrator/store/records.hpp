@@ -16,10 +16,16 @@ BOOST_DEFINE_ENUM_CLASS(HostState, unverified, validating, available, allocated,
 // A check that failed on a host, and must pass before the host is freed.
 struct OwedCheck {
   std::string name;
-  double duration_s = 0;
+  std::string fault;  // the part and the finding's code
   std::string plan;
+  Strings command;
+  PartKind kind = PartKind::host;
+  double duration_s = 0;
+  double size_bytes = 0;
+  Strings limited_figures;
 };
-BOOST_DESCRIBE_STRUCT(OwedCheck, (), (name, duration_s, plan))
+BOOST_DESCRIBE_STRUCT(OwedCheck, (),
+                      (name, fault, plan, command, kind, duration_s, size_bytes, limited_figures))
 
 struct Host {
   std::string name;
@@ -33,6 +39,10 @@ struct Host {
   std::vector<OwedCheck> owed;
 
   [[nodiscard]] bool is_emulated() const { return !emulation.empty(); }
+  [[nodiscard]] bool is_this_machine() const {
+    return !is_emulated() &&
+           (uri.empty() || uri.starts_with("qemu:///") || uri.starts_with("qemu+unix:///"));
+  }
 };
 
 struct Hold {

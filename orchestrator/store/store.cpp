@@ -173,6 +173,11 @@ std::optional<Lease> Transaction::lease(const std::string& host) {
       lease_from);
 }
 
+Strings Transaction::leased_hosts() {
+  return all_of(database_.query("SELECT host FROM leases"),
+                [](const Row& row) { return row.text(0); });
+}
+
 Lease Transaction::grant_lease(Lease lease) {
   const int64_t last =
       database_.query("SELECT last_fence FROM hosts WHERE name = $1", {lease.host}).at(0).number(0);

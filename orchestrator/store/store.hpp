@@ -47,6 +47,7 @@ class Transaction {
   void lift_hold(const std::string& host, const std::string& owner);
 
   std::optional<Lease> lease(const std::string& host);
+  Strings leased_hosts();
   // Replaces any lease on the host, and returns the new one with its fence.
   Lease grant_lease(Lease lease);
   // These three throw LeaseLost unless `lease` is still the host's.

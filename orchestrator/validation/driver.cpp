@@ -138,14 +138,8 @@ class Driver {
     header.surveyed = true;
     RunFolder::create(dir_, order_.job);
     observer_.job_known(order_.job);
-    const bool gets_a_device =
-        std::ranges::any_of(header.parts, [](const Part& part) { return !part.address.empty(); });
-    const bool needs_a_device = std::ranges::any_of(
-        header.criteria.parts, [](auto& expected) { return expected.kind != PartKind::host; });
-    if (needs_a_device && !gets_a_device) {
-      throw std::runtime_error(
-          "no test VM was booted, since this version passes no real device through; `requal run` "
-          "checks the parts with no VM");
+    if (const std::string why = why_no_vm(header); !why.empty()) {
+      throw std::runtime_error(why);
     }
     if (const Strings others = leased.vm.other_domains(); !others.empty()) {
       throw std::runtime_error("the host is not vacant: it has the VM " + join(others));
@@ -318,6 +312,19 @@ bool is_abandoned(const Lease& lease) {
 }
 
 std::string hold_owner(const std::string& run_id) { return "run " + run_id; }
+
+std::string why_no_vm(const RunHeader& header) {
+  const bool gets_a_device =
+      std::ranges::any_of(header.parts, [](const Part& part) { return !part.address.empty(); });
+  const bool needs_a_device =
+      std::ranges::any_of(header.criteria.parts, [](const ExpectedParts& expected) {
+        return expected.kind != PartKind::host && expected.count > 0;
+      });
+  return needs_a_device && !gets_a_device
+             ? "no test VM is booted, since this version passes no real device through; `requal "
+               "run` checks the parts with no VM"
+             : "";
+}
 
 DomainSpec describe_domain(const Site& site, const Order& order, Attachment& attachment) {
   DomainSpec domain{.name = Site::domain_name(order.job.header.id),

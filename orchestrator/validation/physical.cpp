@@ -6,12 +6,12 @@ namespace {
 
 class PhysicalAttachment final : public Attachment {
  public:
-  explicit PhysicalAttachment(std::string uri) : uri_(std::move(uri)) {}
+  explicit PhysicalAttachment(Host host) : host_(std::move(host)) {}
 
   Parts survey() override {
-    if (!uri_.empty() && !uri_.starts_with("qemu:///") && !uri_.starts_with("qemu+unix:///")) {
+    if (!host_.is_this_machine()) {
       throw std::runtime_error("this version reaches libvirt only on its own machine, not at " +
-                               uri_ + "; use `requal run` on the host");
+                               host_.uri + "; use `requal run` on the host");
     }
     Parts parts = discover_parts("/");
     for (Part& part : parts) {
@@ -27,13 +27,13 @@ class PhysicalAttachment final : public Attachment {
   }
 
  private:
-  std::string uri_;
+  Host host_;
 };
 
 }  // namespace
 
 std::unique_ptr<Attachment> physical_attachment(const Host& host) {
-  return std::make_unique<PhysicalAttachment>(host.uri);
+  return std::make_unique<PhysicalAttachment>(host);
 }
 
 }  // namespace requal

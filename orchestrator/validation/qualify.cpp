@@ -44,6 +44,7 @@ Preparation prepare(const Site& site, Store& store, const QualifyRequest& reques
   header.id = new_run_id();
   header.host = prepared.host.name;
   header.in_vm = true;
+  header.surveyed_on = prepared.host.is_this_machine() ? this_host_name() : "";
   header.emulated = prepared.host.is_emulated();
   return prepared;
 }
@@ -53,6 +54,13 @@ void expect_free(Transaction& transaction, const Host& host) {
     throw InputError(fmt::format("{} is held by {}: {}", host.name, hold.owner, hold.reason));
   }
   expect_no_run(transaction, host);
+  // Two records can stand for the one machine that we run on.
+  for (const std::string& name : host.is_this_machine() ? transaction.leased_hosts() : Strings{}) {
+    if (transaction.host(name).is_this_machine()) {
+      throw InputError(
+          fmt::format("{} and {} are both this machine, which has a run already", host.name, name));
+    }
+  }
   if (host.state == HostState::allocated || host.state == HostState::retired) {
     throw InputError(fmt::format("{} is {}, and only a vacant host is validated", host.name,
                                  name_of(host.state)));
@@ -126,6 +134,8 @@ Rehearsal rehearse(const Site& site, const QualifyRequest& request) {
   const auto attachment = site.attach(prepared.host, site.host_dir(prepared.host));
   Order& order = prepared.order;
   order.job.header.parts = attachment->survey();
+  order.job.header.last_seen = prepared.host.last_seen;
+  order.job.header.surveyed = true;
   order.image = {.kernel = "/IMAGE/vmlinuz",
                  .unpacked_kernel = "/IMAGE/vmlinux",
                  .initramfs = "/IMAGE/guest.cpio",

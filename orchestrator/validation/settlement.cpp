@@ -58,6 +58,9 @@ void add_evidence(Ticket& ticket, const std::vector<Finding>& failures, const Or
     }
   }
   ticket.reproduce = shell_words(command);
+  if (const std::string& machine = order.job.header.surveyed_on; !machine.empty()) {
+    ticket.note = "The host has no remote URI, so the machine that was examined is " + machine;
+  }
   Strings parts;
   for (const TicketFault& fault : ticket.faults) {
     if (const std::string part = describe_part(fault.finding); !is_one_of(part, parts)) {
@@ -68,9 +71,56 @@ void add_evidence(Ticket& ticket, const std::vector<Finding>& failures, const Or
       printable(fmt::format("{}: {}", join(parts), ticket.faults[0].finding.summary), 300);
 }
 
-double duration_in(const Order& order, const std::string& check) {
-  const auto found = std::ranges::find(order.job.checks, check, &CheckJob::name);
-  return found != order.job.checks.end() ? found->duration_s() : 0;
+// How hard this run pressed with the named check.
+OwedCheck effort_in(const Order& order, const std::string& check) {
+  OwedCheck effort{.name = check, .plan = order.plan_reference};
+  const auto job = std::ranges::find(order.job.checks, check, &CheckJob::name);
+  if (job != order.job.checks.end()) {
+    effort.command = job->built_in ? Strings{} : job->command;
+    effort.duration_s = job->duration_s();
+    effort.size_bytes = job->settings.contains(kSizeSetting) ? job->settings.at(kSizeSetting) : 0;
+  }
+  for (const Limit& limit : order.job.header.criteria.limits) {
+    if (limit.check == check) {
+      effort.limited_figures.push_back(limit.figure);
+    }
+  }
+  return effort;
+}
+
+bool presses_as_hard(const OwedCheck& effort, const OwedCheck& owed) {
+  return effort.command == owed.command && effort.duration_s >= owed.duration_s &&
+         effort.size_bytes >= owed.size_bytes &&
+         std::ranges::all_of(owed.limited_figures, [&](const std::string& figure) {
+           return is_one_of(figure, effort.limited_figures);
+         });
+}
+
+// To be listed in a plan is not enough: the check must have run on the kind of part that it failed.
+bool is_paid(const OwedCheck& owed, const Order& order, const Judgement& judgement) {
+  const bool ran = std::ranges::any_of(judgement.outcomes, [&](const Outcome& outcome) {
+    const Part* part = find_part(order.job.header.parts, outcome.part);
+    return outcome.check == owed.name && part != nullptr &&
+           (part->kind == owed.kind || part->kind == PartKind::host);
+  });
+  return ran && presses_as_hard(effort_in(order, owed.name), owed);
+}
+
+void add_debt(Host& host, const Order& order, const Finding& failure) {
+  OwedCheck owed = effort_in(order, failure.check);
+  owed.fault = part_key(failure) + " " + failure.code;
+  owed.kind = failure.kind;
+  if (!failure.code.starts_with("limit-")) {
+    owed.limited_figures.clear();
+  }
+  const auto known = std::ranges::find_if(host.owed, [&](const OwedCheck& other) {
+    return other.name == owed.name && other.fault == owed.fault;
+  });
+  if (known == host.owed.end()) {
+    host.owed.push_back(owed);
+  } else if (presses_as_hard(*known, owed)) {
+    *known = owed;  // the lightest run that shows this very fault is enough to show it gone
+  }
 }
 
 Settlement quarantine(HostStanding before, const Order& order, const Judgement& judgement,
@@ -81,13 +131,7 @@ Settlement quarantine(HostStanding before, const Order& order, const Judgement& 
   add_evidence(ticket, failures, order);
   Host& host = before.host;
   for (const Finding& failure : failures) {
-    const OwedCheck owed{failure.check, duration_in(order, failure.check), order.plan_reference};
-    const auto known = std::ranges::find(host.owed, owed.name, &OwedCheck::name);
-    if (known == host.owed.end()) {
-      host.owed.push_back(owed);
-    } else if (owed.duration_s < known->duration_s) {
-      *known = owed;  // the shortest run that shows the fault is enough to show it gone
-    }
+    add_debt(host, order, failure);
   }
   host.state = HostState::quarantined;
   return {host, ticket, "a part failed"};
@@ -112,7 +156,7 @@ std::string release_obstacle(const HostStanding& standing, const Order& order) {
   return standing.held ? "it is held" : "";
 }
 
-Settlement consider_release(HostStanding before, const Order& order) {
+Settlement consider_release(HostStanding before, const Order& order, const Judgement& judgement) {
   Host& host = before.host;
   std::optional<Ticket>& ticket = before.newest_ticket;
   if (ticket && ticket->state == TicketState::open) {
@@ -121,10 +165,7 @@ Settlement consider_release(HostStanding before, const Order& order) {
                         "qualify it again",
                         ticket->id)};
   }
-  std::erase_if(host.owed, [&](const OwedCheck& owed) {
-    return std::ranges::count(order.job.checks, owed.name, &CheckJob::name) > 0 &&
-           duration_in(order, owed.name) >= owed.duration_s;
-  });
+  std::erase_if(host.owed, [&](const OwedCheck& owed) { return is_paid(owed, order, judgement); });
   if (const std::string obstacle = release_obstacle(before, order); !obstacle.empty()) {
     return {host, std::nullopt, host.state == HostState::available ? "it was so before" : obstacle};
   }
@@ -143,7 +184,7 @@ Settlement settle(HostStanding before, const Order& order, const Judgement& judg
     return quarantine(std::move(before), order, judgement, now_ms);
   }
   if (judgement.verdict == Verdict::pass) {
-    return consider_release(std::move(before), order);
+    return consider_release(std::move(before), order, judgement);
   }
   if (judgement.host_is_suspect && before.host.state == HostState::available) {
     before.host.state = HostState::unverified;

@@ -19,7 +19,9 @@ class Settling : public testing::Test {
     }
     return name_of(standing.host.state);
   }
-  std::string pass() { return apply({.verdict = Verdict::pass}); }
+  std::string pass() {
+    return apply({.verdict = Verdict::pass, .outcomes = {{"verify", "nvme1"}}});
+  }
   std::string fail(const std::string& serial, const std::string& check = "verify") {
     const Part drive{
         .kind = PartKind::drive, .name = "nvme1", .serial = serial, .position = "slot"};
@@ -36,7 +38,8 @@ class Settling : public testing::Test {
   }
 
   HostStanding standing{.host = {.name = "a b"}};
-  Order order{.job = {.checks = {{.name = "verify", .settings = {{"duration", 5}}}}},
+  Order order{.job = {.header = {.parts = {{.kind = PartKind::drive, .name = "nvme1"}}},
+                      .checks = {{.name = "verify", .settings = {{"duration", 5}}}}},
               .command = {"requal", "qualify", "a b"}};
   std::string reason;
   int tickets_filed = 0;
@@ -91,6 +94,27 @@ TEST_F(Settling, AFaultAfterAProvenRepairIsANewOne) {
   EXPECT_EQ(pass(), "available");
   fail("S1");
   EXPECT_EQ(tickets_filed, 2);
+}
+
+TEST_F(Settling, OnlyTheSameCheckOnTheSameKindOfPartPaysTheDebt) {
+  order.job.checks[0].built_in = false;
+  order.job.checks[0].command = {"diag"};
+  fail("S1");
+  close_ticket();
+  EXPECT_EQ(apply({.verdict = Verdict::pass}), "unverified");  // it had no part to run on
+  order.job.checks[0].command = {"true"};
+  EXPECT_EQ(pass(), "unverified");
+  order.job.checks[0].command = {"diag"};
+  EXPECT_EQ(pass(), "available");
+}
+
+TEST_F(Settling, AnotherPartsQuickFailureCancelsNoLongDebt) {
+  order.job.checks[0].settings["duration"] = 3600;
+  fail("S1");
+  order.job.checks[0].settings["duration"] = 5;
+  fail("S2");
+  close_ticket();
+  EXPECT_EQ(pass(), "unverified");
 }
 
 TEST_F(Settling, ACheckThatFailedMustPassAsLongAfterTheRepair) {
