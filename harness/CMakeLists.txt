@@ -1,5 +1,5 @@
 # All that a check program needs of the harness.
-requal_library(check_kit SOURCES kit/check.cpp PUBLIC results)
+requal_library(check_kit SOURCES kit/check.cpp kit/memory_tests.cpp PUBLIC results)
 
 requal_library(harness
   SOURCES capture.cpp catalog.cpp check_output.cpp discovery.cpp document.cpp drive_use.cpp

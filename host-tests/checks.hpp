@@ -1,8 +1,15 @@
 #pragma once
 #include "harness/kit/check.hpp"
+#include "host-tests/arithmetic.hpp"
+#include "host-tests/sweeper.hpp"
 
 namespace requal::host {
 
+using Calculator = std::function<void(const Questions&, Answers&)>;
+
 Check inventory_check();
+// The arguments are where these two meet the hardware.
+Check memory_check(Sweeper sweeper = sweepers().front());
+Check cpu_check(const Calculator& calculator = work_out);
 
 }  // namespace requal::host

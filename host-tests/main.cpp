@@ -1,5 +1,7 @@
 #include "host-tests/checks.hpp"
 
 int main(int argc, char** argv) {
-  return requal::check_main(argc, argv, {requal::host::inventory_check()});
+  namespace host = requal::host;
+  return requal::check_main(argc, argv,
+                            {host::inventory_check(), host::memory_check(), host::cpu_check()});
 }

@@ -171,11 +171,11 @@ def report_figures(lab: Lab, rounds: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--requal", type=Path, required=True)
+    parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="requal-bench-", dir="/tmp") as folder:
-        lab = Lab(arguments.requal, Path(folder))
+        lab = Lab(arguments.build / "bin/requal", Path(folder))
         print("All hardware here is emulated.\n")
         met = [report(lab, arguments.rounds) for report in (report_overhead, report_figures)]
         lab.requal("lab", "down")

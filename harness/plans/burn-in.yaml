@@ -1,6 +1,6 @@
 version: 1
 name: burn-in
-description: About two hours of fabric and drive load, for new or repaired hardware.
+description: About three hours of fabric, drive, CPU and memory load, for new or repaired hardware.
 every_part: true
 checks:
   - inventory
@@ -12,4 +12,6 @@ checks:
   - {check: storage-verify, duration: 1 h}
   - {check: storage-throughput, duration: 5 min}
   - {check: storage-together, duration: 15 min}
+  - {check: host-cpu, duration: 15 min}
+  - {check: host-memory, duration: 45 min, size: 64 TiB}
 end: true

@@ -9,4 +9,6 @@ checks:
   - storage-smart
   - {check: storage-verify, size: 256 MiB}
   - {check: storage-together, duration: 4 s, size: 256 MiB}
+  - {check: host-cpu, duration: 1 s}
+  - {check: host-memory, duration: 1 s, size: 1 GiB}
 end: true

@@ -14,4 +14,6 @@ checks:
   - storage-verify
   - storage-throughput
   - storage-together
+  - host-cpu
+  - host-memory
 end: true

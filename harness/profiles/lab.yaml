@@ -36,6 +36,8 @@ settings:
   storage-verify: {duration: 0 s, size: 16 MiB, block_size: 128 KiB, queue_depth: 8}
   storage-throughput: {duration: 2 s, size: 16 MiB, block_size: 128 KiB, queue_depth: 8, threads: 1}
   storage-together: {duration: 1 s, size: 16 MiB, block_size: 128 KiB, queue_depth: 8}
+  host-cpu: {duration: 0.3 s}
+  host-memory: {duration: 0 s, size: 8 MiB, rest: 0.05 s}
 vm:
   cpus: 2
   memory: 768 MiB

@@ -27,7 +27,9 @@ TEST_F(LabTest, AHealthyHostPassesAndLeavesItsEvidence) {
        {"bytes_verified", "sequential_write", "random_read", "read_latency_p99", "temperature"}) {
     EXPECT_GT(measured(answer, "nvme1", name), 0) << name;
   }
-  EXPECT_GT(measured(answer, "host", "total_read"), 0);
+  for (const char* name : {"total_read", "bandwidth", "cpus"}) {
+    EXPECT_GT(measured(answer, "host", name), 0) << name;
+  }
 
   const fs::path dir = answer.text("run_dir");
   EXPECT_THAT(slurp(dir / "report.html"),

@@ -104,7 +104,7 @@ TEST_F(Recovery, ARunSurvivesItsWorkerWithNoResultLostOrDoubled) {
                                   [](const json::value& each) {
                                     return text_member(each, "name") == "bytes_verified";
                                   }),
-            3);
+            4);
 }
 
 TEST_F(Recovery, AnotherCommandReachesTheRunningVmThroughItsWorker) {

@@ -1,0 +1,32 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "platform/file.hpp"
+
+namespace requal::host {
+
+// What can be taken without pushing anything out: the kernel's estimate, within this process's
+// cgroups.
+uint64_t available_memory_bytes(const fs::path& root);
+
+// Anonymous memory, in huge pages where the kernel has them. Each page comes from the NUMA node of
+// the CPU that first writes it.
+class Pages {
+ public:
+  explicit Pages(size_t bytes);
+  Pages(const Pages&) = delete;
+  Pages& operator=(const Pages&) = delete;
+  ~Pages();
+
+  [[nodiscard]] std::span<uint64_t> words() const { return words_; }
+
+ private:
+  std::span<uint64_t> words_;
+};
+
+// The kernel tells only root.
+std::optional<uint64_t> physical_address(const void* address);
+
+}  // namespace requal::host

@@ -1,0 +1,139 @@
+#include <bit>
+#include <cmath>
+
+#include "harness/testing.hpp"
+#include "host-tests/checks.hpp"
+#include "host-tests/dram.hpp"
+#include "host-tests/faulty_memory.hpp"
+
+namespace requal::host {
+namespace {
+
+TEST(Patterns, EveryStuckAtTransitionAddressAndRetentionFaultIsFoundAndNoOther) {
+  for (const FaultClass fault : {FaultClass::stuck_at, FaultClass::transition,
+                                 FaultClass::address_decoder, FaultClass::retention}) {
+    EXPECT_EQ(detection_rate<8>(fault, memory_test_names(), 500), 1) << name_of(fault);
+    EXPECT_EQ(detection_rate<2>(fault, memory_test_names(), 500), 1) << name_of(fault);
+  }
+  EXPECT_EQ(detection_rate<8>(FaultClass::none, memory_test_names(), 100), 0);
+  EXPECT_GT(detection_rate<8>(FaultClass::coupling, memory_test_names(), 1000), 0.98);
+}
+
+TEST(Patterns, TheSimulationCanTellAWeakTestFromAStrongOne) {
+  EXPECT_EQ(detection_rate<8>(FaultClass::retention, {"random"}, 200), 0);
+  EXPECT_LT(detection_rate<8>(FaultClass::stuck_at, {"block-move"}, 200), 1);
+}
+
+TEST(Patterns, EveryVectorWidthWritesWhatTheScalarCodeDoesPast4GiB) {
+  const Pages pages(12 * kKiB);
+  const std::span<uint64_t> words = pages.words().first(161 * kWordsPerLine);
+  const uint64_t first = (uint64_t{1} << 32U) - 50 * kWordsPerLine;
+  for (const Sweeper sweeper : sweepers()) {
+    for (const MemoryStep& step : memory_steps(memory_test_names(), 0x0123456789ABCDEF, 64)) {
+      const SweepResult result = sweeper(step.sweep, first, words);
+      ASSERT_EQ(result.words_wrong, 0) << step.test;
+      ASSERT_EQ(result.words_verified, step.sweep.verifies ? words.size() : 0);
+      for (uint64_t i = 0; i < words.size() && step.sweep.swap == 0; ++i) {
+        uint64_t expected = 0;
+        value_at(step.sweep.write, first + i - (i % kWordsPerLine), i % kWordsPerLine, expected);
+        ASSERT_EQ(words[i], expected) << step.test << " " << i;
+      }
+    }
+  }
+}
+
+TEST(Patterns, AWrongWordIsPlacedExactlyWhereverItIs) {
+  const Pages pages(4 * kKiB);
+  const std::span<uint64_t> words = pages.words().first(19 * kWordsPerLine);
+  const Pattern pattern{Shape::own_address};
+  for (const Sweeper sweeper : sweepers()) {
+    sweeper({.verifies = false, .write = pattern}, 0, words);
+    for (uint64_t i = 0; i < words.size(); ++i) {
+      words[i] ^= 4;
+      const SweepResult result =
+          sweeper({.descending = i % 2 == 0, .expect = pattern, .write = pattern}, 0, words);
+      ASSERT_EQ(std::tuple(result.words_wrong, result.first.index, result.first.expected,
+                           result.first.actual),
+                std::tuple(1, i, 8 * i, (8 * i) ^ 4));
+    }
+  }
+}
+
+class Host : public testing::Test, public FakeMachine {
+ protected:
+  Host() { write("proc/meminfo", "MemTotal: 4194304 kB\nMemAvailable: 2097152 kB\n"); }
+  [[nodiscard]] Attempt run(const Check& check) const {
+    return run_check(check, parts(PartKind::host),
+                     {{"size", 64 * kMiB}, {"rest", 0}, {"duration", 0}}, *this);
+  }
+};
+
+TEST_F(Host, SoundMemoryProvesItsWork) {
+  const Attempt attempt = run(memory_check());
+  EXPECT_EQ(diagnoses(attempt), "");
+  EXPECT_GT(figure(attempt, "memory_tested"), 32 * kMiB);
+  EXPECT_EQ(figure(attempt, "bytes_verified"), 16 * figure(attempt, "memory_tested"));
+  EXPECT_GT(figure(attempt, "bandwidth"), 0);
+}
+
+TEST_F(Host, ABadCellFailsWithItsAddressValuesAndSeed) {
+  const Sweeper with_stuck_bit = [](const Sweep& sweep, uint64_t first, std::span<uint64_t> words) {
+    words[1] |= 1U;
+    return sweepers().front()(sweep, first, words);
+  };
+  EXPECT_THAT(
+      diagnoses(run(memory_check(with_stuck_bit))),
+      testing::ContainsRegex("^fail data-corrupted: memory gave 0x[0-9a-f]+9 for 0x[0-9a-f]+8 at "
+                             ".* address 0x.*008, .* own-address test.*seed 0x"));
+}
+
+TEST_F(Host, ADetectorThatMissesItsPlantedErrorProvesNothing) {
+  const Sweeper blind = [](const Sweep&, uint64_t, std::span<uint64_t> words) {
+    return SweepResult{.words_verified = words.size()};
+  };
+  const Attempt attempt = run(memory_check(blind));
+  EXPECT_THAT(diagnoses(attempt), AllOf(testing::StartsWith("unknown"), HasSubstr("planted")));
+  EXPECT_THAT(attempt.measurements, IsEmpty());
+}
+
+TEST_F(Host, TooLittleMemoryIsNoPass) {
+  write("proc/self/cgroup", "0::/job/step\n");
+  write("sys/fs/cgroup/job/memory.max", "1000000\n");
+  write("sys/fs/cgroup/job/memory.current", "900000\n");
+  write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(available_memory_bytes(path()), 100000);
+  EXPECT_THAT(diagnoses(run(memory_check())),
+              AllOf(testing::StartsWith("unknown"), HasSubstr("too little")));
+}
+
+TEST_F(Host, ACpuPassesUnlessItsAnswersAreWrong) {
+  const Attempt sound = run(cpu_check());
+  EXPECT_EQ(diagnoses(sound), "");
+  EXPECT_EQ(figure(sound, "operations_verified"), kAnswersPerBatch);
+  const Calculator same_slip_every_time = [](const Questions& questions, Answers& answers) {
+    work_out(questions, answers);
+    answers.rest[7] += 1;
+  };
+  EXPECT_THAT(diagnoses(run(cpu_check(same_slip_every_time))),
+              testing::ContainsRegex("^fail wrong-result: on CPU [0-9]+, .*seed 0x"));
+}
+
+TEST(Arithmetic, EveryFlippedBitOfAnAnswerIsFoundAndSoIsNaN) {
+  const Questions questions(1);
+  Answers right{};
+  work_out(questions, right);
+  ASSERT_EQ(find_error(questions, right), std::nullopt);
+  for (size_t word = 0; word < kAnswersPerBatch; word += 61) {
+    for (unsigned bit = 0; bit < 64; ++bit) {
+      auto bits = std::bit_cast<std::array<uint64_t, kAnswersPerBatch>>(right);
+      bits[word] ^= uint64_t{1} << bit;
+      ASSERT_NE(find_error(questions, std::bit_cast<Answers>(bits)), std::nullopt)
+          << word << " " << bit;
+    }
+  }
+  right.product[0] = NAN;
+  EXPECT_NE(find_error(questions, right), std::nullopt);
+}
+
+}  // namespace
+}  // namespace requal::host
