@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kMaxSpoolBytes = 64 * kMiB;
 constexpr Seconds kHeartbeat{1};
-constexpr Seconds kTick{0.05};
+// Each time the agent wakes, it takes a CPU from the load that is being measured.
+constexpr Seconds kTick{0.2};
 constexpr Seconds kSendLimit{10};
 
 // Results that the host has not acknowledged yet.

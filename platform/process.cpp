@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -20,7 +21,9 @@
 namespace requal {
 namespace {
 
-constexpr Seconds kTick{0.05};
+// Waking for nothing would steal time from the load that is being measured.
+constexpr Seconds kLongestSleep{10};
+constexpr Seconds kTickWithoutPidfd{0.05};
 // A child stuck inside a driver cannot be killed, and is given up after this long.
 constexpr Seconds kReapLimit{5};
 
@@ -197,6 +200,9 @@ ProcessResult Process::wait(const Deadline& deadline, const std::stop_token& sto
                             const OutputHandler& on_output) {
   ProcessResult result;
   const UniqueFd exit_signal(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  const UniqueFd stop_signal(eventfd(0, EFD_CLOEXEC));
+  const std::stop_callback on_stop(stop, [&] { eventfd_write(stop_signal.get(), 1); });
+  const Seconds longest = exit_signal && stop_signal ? kLongestSleep : kTickWithoutPidfd;
   while (result.ending == ProcessEnding::exited) {
     const bool exited = has_exited();
     const std::string_view fresh = read_some(out_, result.out);
@@ -213,9 +219,11 @@ ProcessResult Process::wait(const Deadline& deadline, const std::stop_token& sto
     } else if (deadline.passed()) {
       result.ending = ProcessEnding::timed_out;
     } else if (quiet) {
-      std::array<pollfd, 3> sources{
-          {{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}, {exit_signal.get(), POLLIN, 0}}};
-      poll(sources.data(), sources.size(), deadline.poll_ms(kTick));
+      std::array<pollfd, 4> sources{{{out_.get(), POLLIN, 0},
+                                     {err_.get(), POLLIN, 0},
+                                     {exit_signal.get(), POLLIN, 0},
+                                     {stop_signal.get(), POLLIN, 0}}};
+      poll(sources.data(), sources.size(), deadline.poll_ms(longest));
     }
   }
   const int status = kill_and_reap();

@@ -20,6 +20,7 @@ from typing import Any
 
 OVERHEAD_TARGET = 1.15
 LIMIT_S = 600
+BOOT_LIMIT_S = 180
 AGENT = "payload/opt/requal/bin/requal-agent"
 
 # The loads of the lab profile, as a person would type them. The drive is filled first, as our
@@ -92,19 +93,28 @@ class Lab:
         domain.findall("devices/serial/source")[0].set("path", str(console))
         ElementTree.ElementTree(domain).write(self.folder / "bare.xml")
 
+        console.write_text("")
+        start = time.monotonic()
+        self.virsh("create", str(self.folder / "bare.xml"))
+        try:
+            while "Power down" not in (text := console.read_text(errors="replace")):
+                if time.monotonic() - start > BOOT_LIMIT_S:
+                    sys.exit(f"the bare guest did not run to its end:\n{text}")
+                time.sleep(0.02)
+            return time.monotonic() - start, text
+        finally:
+            # Not timed. The domain may be gone by itself once libvirt looks at it again.
+            self.virsh("destroy", domain.findtext("name", ""), check=False)
+
+    def virsh(self, *arguments: str, check: bool = True) -> None:
         # As root, the embedded driver wants an account that only libvirt's daemon package makes.
         as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-        start = time.monotonic()
-        subprocess.run(
-            [*as_user, "virsh", "--connect", f"qemu:///embed?root={self.folder}/virsh",
-             f"create {self.folder}/bare.xml; event --event lifecycle --timeout 120"],
-            capture_output=True, check=True, timeout=LIMIT_S,
+        result = subprocess.run(
+            [*as_user, "virsh", "--connect", f"qemu:///embed?root={self.folder}/virsh", *arguments],
+            capture_output=True, text=True, timeout=LIMIT_S,
         )
-        taken_s = time.monotonic() - start
-        text = console.read_text(errors="replace")
-        if "Power down" not in text:
-            sys.exit(f"the bare guest did not run to its end:\n{text}")
-        return taken_s, text
+        if check and result.returncode != 0:
+            sys.exit(f"virsh {arguments[0]} failed:\n{result.stderr}")
 
 
 def checks_own_time_s(run_dir: Path) -> float:
@@ -169,15 +179,20 @@ def report_figures(lab: Lab, rounds: int) -> bool:
     return all_agree
 
 
+REPORTS = {"overhead": report_overhead, "figures": report_figures}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=REPORTS)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="requal-bench-", dir="/tmp") as folder:
         lab = Lab(arguments.build / "bin/requal", Path(folder))
         print("All hardware here is emulated.\n")
-        met = [report(lab, arguments.rounds) for report in (report_overhead, report_figures)]
+        met = [report(lab, arguments.rounds) for name, report in REPORTS.items()
+               if arguments.only in (None, name)]
         lab.requal("lab", "down")
     return 0 if all(met) else 1
 

@@ -25,7 +25,10 @@ class Unit:
 
 def read_units(build: Path) -> list[Unit]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    units = [Unit(Path(e["file"]), Path(e["directory"]), shlex.split(e["command"])) for e in entries]
+    units = [
+        Unit(Path(entry["file"]), Path(entry["directory"]), shlex.split(entry["command"]))
+        for entry in entries
+    ]
     return [unit for unit in units if build not in unit.source.parents]
 
 
