@@ -78,13 +78,25 @@ TEST_F(Host, SoundMemoryProvesItsWork) {
 
 TEST_F(Host, ABadCellFailsWithItsAddressValuesAndSeed) {
   const Sweeper with_stuck_bit = [](const Sweep& sweep, uint64_t first, std::span<uint64_t> words) {
-    words[1] |= 1U;
+    words[1] |= sweep.expect.shape == Shape::own_address ? 1U : 0U;
     return sweepers().front()(sweep, first, words);
   };
   EXPECT_THAT(
       diagnoses(run(memory_check(with_stuck_bit))),
       testing::ContainsRegex("^fail data-corrupted: memory gave 0x[0-9a-f]+9 for 0x[0-9a-f]+8 at "
                              ".* address 0x.*008, .* own-address test.*seed 0x"));
+}
+
+TEST_F(Host, AFaultThatShowsOnlyBesideThePlantedErrorStillFails) {
+  const Sweeper flips_once = [](const Sweep& sweep, uint64_t first, std::span<uint64_t> words) {
+    if (sweep.verifies && sweep.expect.shape == Shape::random && sweep.write.seed == 0) {
+      words[1] = ~words[1];
+      words[2] = ~words[2];
+    }
+    return sweepers().front()(sweep, first, words);
+  };
+  EXPECT_THAT(diagnoses(run(memory_check(flips_once))),
+              AllOf(testing::StartsWith("fail"), HasSubstr("first pass")));
 }
 
 TEST_F(Host, ADetectorThatMissesItsPlantedErrorProvesNothing) {

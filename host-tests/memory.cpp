@@ -77,9 +77,13 @@ class MemoryRun {
       static_cast<void>(sweep({.verifies = false, .write = pattern}, slot));
       const uint64_t index = seed % words.size();
       words[index] ^= uint64_t{1} << (seed >> 58U);
-      // Real faults may be found with it. The tests that follow will report those.
       const SweepResult found = sweep({.expect = pattern}, slot);
-      if (found.words_wrong == 0 || (found.words_wrong == 1 && found.first.index != index)) {
+      if (found.words_wrong > 1) {  // it may never show again
+        throw PartFault("data-corrupted", fmt::format("CPU {} read wrong words on its first pass: "
+                                                      "{} besides the planted one (seed {:#x})",
+                                                      cpus_[slot], found.words_wrong - 1, seed));
+      }
+      if (found.words_wrong == 0 || found.first.index != index) {
         throw std::runtime_error(
             "the check missed an error that it had planted, so it proves nothing");
       }
