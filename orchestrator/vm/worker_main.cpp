@@ -166,7 +166,7 @@ void fork_under_a_reaper() {
 [[noreturn]] void work(const fs::path& folder, const std::string& uri) {
   std::signal(SIGPIPE, SIG_IGN);
   fork_under_a_reaper();
-  const UniqueFd lock = lock_file(folder / "worker.lock", Deadline(kLockLimit));
+  [[maybe_unused]] const UniqueFd lock = lock_file(folder / "worker.lock", Deadline(kLockLimit));
   virSetErrorFunc(nullptr, [](void*, virErrorPtr) {});
   virEventRegisterDefaultImpl();
   std::thread([] {
