@@ -12,7 +12,8 @@
 
 namespace requal {
 
-inline constexpr const char* kChannelName = "org.requal.agent";
+// Short, since libvirt puts it at the end of a Unix socket's path.
+inline constexpr const char* kChannelName = "requal";
 inline constexpr int kChannelVersion = 1;
 
 BOOST_DEFINE_ENUM_CLASS(FrameType,

@@ -15,9 +15,9 @@ Strings faults_of(const Host& host);
 // Registers those of lab-1 to lab-`count` that are not there yet, and returns all their names.
 Strings bring_up(const Site& site, int count, bool kvm);
 // The fault stays until the host is healed. Returns true if it also struck a VM that is running.
-bool inject(const Site& site, const std::string& host, const std::string& fault,
+bool inject(const Site& site, const std::string& name, const std::string& fault_name,
             Observer& observer);
-void heal(const Site& site, const std::string& host, Observer& observer);
+void heal(const Site& site, const std::string& name, Observer& observer);
 // Removes every lab host with its tickets, and returns their names. Run folders are kept.
 Strings take_down(const Site& site, Observer& observer);
 

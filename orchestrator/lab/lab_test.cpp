@@ -131,6 +131,11 @@ TEST_F(LabTest, TwoHostsAtOnceButNeverTwoRunsOnOne) {
   EXPECT_THAT(refused({"qualify", "lab-1"}), HasSubstr("is busy with run"));
   EXPECT_THAT(refused({"lab", "down"}), HasSubstr("is busy with run"));
   EXPECT_EQ(state_of("lab-1"), "validating");
+  // A socket's path holds 107 bytes, and another user's id may have ten digits.
+  const size_t longest_path = 107 - (10 - std::to_string(geteuid()).size());
+  for (const auto& entry : fs::recursive_directory_iterator(host_link("lab-1") / "vm/lib")) {
+    EXPECT_TRUE(!entry.is_socket() || entry.path().native().size() <= longest_path) << entry;
+  }
   for (Process* process : {first.get(), second.get()}) {
     const Answer answer = finish(*process);
     EXPECT_EQ(answer.text("host_state"), "available") << answer.dump();

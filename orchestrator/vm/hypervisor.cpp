@@ -22,7 +22,7 @@ void expect(bool succeeded) {
 
 // The embedded driver runs QEMU as ourselves, and without the daemons and cgroups of a system one.
 std::string prepare_embedded(const fs::path& folder) {
-  const fs::path root = folder / "libvirt";
+  const fs::path root = folder / "vm";  // short, since sockets lie far below it
   write_file(
       root / "etc/qemu.conf",
       fmt::format("user = \"+{}\"\ngroup = \"+{}\"\ndynamic_ownership = 0\n"
