@@ -6,12 +6,10 @@ set(REQUAL_COMMON_HEADERS
 
 # requal_precompile(TARGET SET), where SET is `source` or `tests`.
 function(requal_precompile target set)
-  if(set STREQUAL source AND REQUAL_UNOPTIMISED)
-    set(set unoptimised)
-  endif()
   # scripts/gpu-check builds sooner by optimising only the code that loads a GPU or times it.
   set(options "")
-  if(REQUAL_GPU_CHECK_ONLY AND NOT target MATCHES "^(nvidia|.*_kit|.*_checks)$")
+  if((set STREQUAL source AND REQUAL_UNOPTIMISED) OR
+     (REQUAL_GPU_CHECK_ONLY AND NOT target MATCHES "^(nvidia|.*_kit|.*_checks)$"))
     set(set unoptimised)
     set(options -O0)
   endif()

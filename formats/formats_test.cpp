@@ -1,12 +1,12 @@
 // A database and runs of each version are kept here, and every later build must open them whole.
 #include "harness/run_folder.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
 #include "orchestrator/remediation/engine.hpp"
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/testing.hpp"
 #include "orchestrator/store/transfer.hpp"
 #include "orchestrator/testing.hpp"
 #include "orchestrator/validation/order.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
 
 namespace requal {
 namespace {
@@ -127,7 +127,7 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
                 "xid-119");
       EXPECT_EQ(must(transaction.find_repair(1)).node, "worker-1");
       EXPECT_NE(must(transaction.token_named("ann")).revoked_ms, 0);
-      EXPECT_THAT(transaction.notes({}), Not(IsEmpty()));
+      EXPECT_THAT(transaction.events({}), Not(IsEmpty()));
     }
     if (GetParam() >= 4) {
       EXPECT_THAT(shown({"campaign", "list"}),

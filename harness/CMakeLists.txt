@@ -1,6 +1,6 @@
 # All that a check program needs of the harness.
 requal_library(check_kit
-  SOURCES kit/check.cpp kit/interface.cpp kit/meeting.cpp kit/rail_port.cpp kit/memory_tests.cpp kit/sweeper.cpp
+  SOURCES kit/check.cpp kit/interface.cpp kit/rendezvous.cpp kit/rail_port.cpp kit/memory_tests.cpp kit/sweeper.cpp
           kit/sweeper_avx2.cpp kit/sweeper_avx512.cpp kit/throughput.cpp
   PUBLIC health_basics)
 # Always optimised, so that they leave no copy of an inline function for other CPUs to call.
@@ -37,7 +37,7 @@ requal_embed(harness built_in_profile_bases profiles/hgx.yaml)
 requal_library(run_watch SOURCES run_watch.cpp PUBLIC harness watching)
 
 requal_program(requal-agent
-  SOURCES agent/courier.cpp agent/folder.cpp agent/main.cpp agent/notices.cpp agent/relay.cpp
+  SOURCES agent/report_sender.cpp agent/folder.cpp agent/main.cpp agent/notices.cpp agent/relay.cpp
           agent/scheduled_job.cpp agent/test_vm.cpp agent/watch.cpp agent/watch_options.cpp
   LINK options run_watch)
 

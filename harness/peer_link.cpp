@@ -29,7 +29,7 @@ PeerLink::PeerLink(const std::vector<Endpoint>& doors, Seconds patience,
                                          : "nothing answered within " + format_duration(patience));
 }
 
-Endpoint PeerLink::summon(Summons summons, Seconds patience) {
+Endpoint PeerLink::summon(PeerRequest summons, Seconds patience) {
   summons.leader = {door_.host, static_cast<uint16_t>(door_.port + 1)};
   const Deadline deadline(patience);
   if (stream_) {
@@ -43,7 +43,7 @@ Endpoint PeerLink::summon(Summons summons, Seconds patience) {
 }
 
 void follow_summons(const Endpoint& door, const std::stop_token& stop,
-                    const std::function<void(const Summons&)>& obey) {
+                    const std::function<void(const PeerRequest&)>& obey) {
   const UniqueFd listener = listen_tcp(door);
   std::optional<LineStream> stream;
   try {
@@ -53,7 +53,7 @@ void follow_summons(const Endpoint& door, const std::stop_token& stop,
           stream.emplace(std::move(connection));
         }
       } else if (const auto line = stream->receive(Deadline(kTick))) {
-        const auto summons = decode<Summons>(*line);
+        const auto summons = decode<PeerRequest>(*line);
         stream->send(summons.check, Deadline(kSendLimit));
         obey(summons);
       }

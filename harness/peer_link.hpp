@@ -10,12 +10,12 @@
 
 namespace requal {
 
-struct Summons {
+struct PeerRequest {
   std::string check;
   std::vector<int> ordinals;  // of the parts that it is to run on
   Endpoint leader;            // where the peer's check is to listen
 };
-BOOST_DESCRIBE_STRUCT(Summons, (), (check, ordinals, leader))
+BOOST_DESCRIBE_STRUCT(PeerRequest, (), (check, ordinals, leader))
 
 // The peer is free to go once this is closed. Throws std::runtime_error.
 class PeerLink {
@@ -24,7 +24,7 @@ class PeerLink {
   PeerLink(const std::vector<Endpoint>& doors, Seconds patience, const std::stop_token& stop);
 
   // Returns, with the leader, once the peer is starting the check.
-  Endpoint summon(Summons summons, Seconds patience);
+  Endpoint summon(PeerRequest summons, Seconds patience);
 
  private:
   Endpoint door_;
@@ -33,6 +33,6 @@ class PeerLink {
 
 // The peer's end. It waits for as long as the guest lives, which the agent's patience bounds.
 void follow_summons(const Endpoint& door, const std::stop_token& stop,
-                    const std::function<void(const Summons&)>& obey);
+                    const std::function<void(const PeerRequest&)>& obey);
 
 }  // namespace requal

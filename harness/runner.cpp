@@ -75,7 +75,7 @@ class Runner {
   }
 
   void serve() {
-    follow_summons(machine_.peer_door, stop_.get_token(), [this](const Summons& summons) {
+    follow_summons(machine_.peer_door, stop_.get_token(), [this](const PeerRequest& summons) {
       const auto known = std::ranges::find(job_.checks, summons.check, &CheckJob::name);
       if (known == job_.checks.end()) {
         throw std::runtime_error("the other host asked for " + printable(summons.check, 80));
@@ -92,7 +92,7 @@ class Runner {
 
   // Gives the check its group. If the peer is out of reach, that is all that the attempt says.
   bool summon_peer(const std::string& id, const AttemptScope& scope, CheckJob& check) {
-    Summons summons{check.name};
+    PeerRequest summons{check.name};
     for (const std::string& name : scope.parts) {
       summons.ordinals.push_back(find_part(parts_, name)->ordinal);
     }

@@ -62,9 +62,9 @@ void run(CheckContext& context) {
       }
     }
     context.state(part.name, "memory", gpu != nullptr ? gpu->name : kHostPart);
-    Meeting meeting(group, Seconds(context.setting(kMeetingLimit)));
+    Rendezvous rendezvous(group, Seconds(context.setting(kMeetingLimit)));
     load_rail(context, part, [&](const Rail& rail) {
-      measure_bandwidth(context, rail, options, across_hosts(meeting, group));
+      measure_bandwidth(context, rail, options, across_hosts(rendezvous, group));
     });
   });
 }

@@ -90,10 +90,10 @@ Ends looped_back() {
   };
 }
 
-Ends across_hosts(Meeting& meeting, const HostGroup& group) {
-  return [&meeting, group](const Strings& argv, const Deadline& deadline) {
+Ends across_hosts(Rendezvous& rendezvous, const HostGroup& group) {
+  return [&rendezvous, group](const Strings& argv, const Deadline& deadline) {
     const auto hear = [&](int host, const auto& own) {
-      return meeting.share_value(own, deadline.left()).at(host);
+      return rendezvous.share_value(own, deadline.left()).at(host);
     };
     if (group.index != 0) {
       const Command client = end_of(argv, hear(0, 0), {group.leader.host});

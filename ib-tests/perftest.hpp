@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "harness/kit/meeting.hpp"
+#include "harness/kit/rendezvous.hpp"
 #include "health/outputs/perftest.hpp"
 #include "ib-tests/rail.hpp"
 #include "platform/process.hpp"
@@ -24,7 +24,7 @@ std::string perftest_help(const std::string& tool, const Deadline& deadline);
 using Ends = std::function<Exchange(const Strings& argv, const Deadline& deadline)>;
 Ends looped_back();
 // Host 0 is the server. Both hosts get the same answer, and so decide alike what to run next.
-Ends across_hosts(Meeting& meeting, const HostGroup& group);
+Ends across_hosts(Rendezvous& rendezvous, const HostGroup& group);
 
 // Throws PartFault if the transport fails twice, and reports a doubt if it fails once.
 PerftestResult run_perftest(CheckContext& context, const Rail& rail, const std::string& tool,

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/kit/meeting.hpp"
+#include "harness/kit/rendezvous.hpp"
 #include "nccl-tests/element_kernels.hpp"
 #include "platform/identity.hpp"
 #include "platform/json.hpp"
@@ -46,15 +46,15 @@ Trial run_across_hosts(const CheckContext& context, const CollectiveCheck& check
                        const Load& load) {
   const HostGroup& group = context.group();
   const Seconds patience(context.setting(kMeetingLimit));
-  Meeting meeting(group, patience);
+  Rendezvous rendezvous(group, patience);
   const std::vector<Introduction> hosts =
-      meeting.share_value(Introduction{this_host_name(), static_cast<int>(check.gpus().size()),
-                                       group.index == 0 ? nvidia::new_group_id() : "", load},
-                          patience);
+      rendezvous.share_value(Introduction{this_host_name(), static_cast<int>(check.gpus().size()),
+                                          group.index == 0 ? nvidia::new_group_id() : "", load},
+                             patience);
   const Trial here = check.run(team_among(hosts, group.index, check.gpus()), hosts.front().load);
   Trial whole{.load = here.load};
   int index = 0;
-  for (const std::vector<Member>& members : meeting.share_value(here.members, patience)) {
+  for (const std::vector<Member>& members : rendezvous.share_value(here.members, patience)) {
     for (Member member : members) {
       if (index != group.index) {
         member.host = fmt::format("host {}, {}", index, printable(hosts[index].host, 100));

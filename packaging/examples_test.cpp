@@ -2,8 +2,8 @@
 #include <set>
 
 #include "harness/agent/testing.hpp"
-#include "orchestrator/schedulers/kubernetes_testing.hpp"
-#include "orchestrator/schedulers/slurm_testing.hpp"
+#include "orchestrator/remediation/schedulers/kubernetes_testing.hpp"
+#include "orchestrator/remediation/schedulers/slurm_testing.hpp"
 #include "packaging/testing.hpp"
 
 namespace requal {

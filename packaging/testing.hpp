@@ -1,6 +1,6 @@
 #pragma once
 // For tests only.
-#include "orchestrator/api/testing.hpp"
+#include "orchestrator/server/api/testing.hpp"
 
 namespace requal {
 

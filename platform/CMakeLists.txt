@@ -23,3 +23,6 @@ requal_library(http
 requal_test(platform_test
   SOURCES config_test.cpp csv_test.cpp http_test.cpp process_test.cpp text_test.cpp
   LINK http)
+
+requal_library(calendar SOURCES calendar.cpp PUBLIC platform PRIVATE cctz)
+requal_test(calendar_test SOURCES calendar_test.cpp LINK calendar)

@@ -9,6 +9,12 @@ namespace requal {
 
 using Seconds = std::chrono::duration<double>;
 
+inline constexpr int64_t kSecondMs = 1000;
+inline constexpr int64_t kMinuteMs = 60 * kSecondMs;
+inline constexpr int64_t kHourMs = 60 * kMinuteMs;
+inline constexpr int64_t kDayMs = 24 * kHourMs;
+inline constexpr int64_t kWeekMs = 7 * kDayMs;
+
 // A moment on the monotonic clock by which a wait must end.
 class Deadline {
  public:

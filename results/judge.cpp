@@ -302,11 +302,11 @@ class Judge {
   [[nodiscard]] bool siblings_meet(const PlannedCheck& check, const Part& part, const Limit& limit,
                                    const Parts& parts) const {
     const Parts alike = parts_of_kinds(parts, {part.kind});
-    const auto meeting = std::ranges::count_if(alike, [&](const Part& sibling) {
+    const auto rendezvous = std::ranges::count_if(alike, [&](const Part& sibling) {
       const History history = history_of(attempts_of(check, sibling), sibling, limit);
       return history.met_under_load > 0 && history.low_under_load == 0;
     });
-    return siblings_bear_out(meeting, std::ssize(alike));
+    return siblings_bear_out(rendezvous, std::ssize(alike));
   }
 
   // What in the host's set-up could have made the part slow; empty if nothing could.

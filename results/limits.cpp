@@ -108,8 +108,8 @@ Standing compare(const Attempt& attempt, const std::string& part, const Limit& l
   return worst == Standing::unjudged ? Standing::unreadable : worst;
 }
 
-bool siblings_bear_out(int64_t meeting, int64_t alike) {
-  return meeting > 0 && 2 * meeting >= alike - 1;
+bool siblings_bear_out(int64_t rendezvous, int64_t alike) {
+  return rendezvous > 0 && 2 * rendezvous >= alike - 1;
 }
 
 std::string describe(const Limit& limit) {

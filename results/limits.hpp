@@ -17,7 +17,7 @@ Standing compare(const Attempt& attempt, const std::string& part, const Limit& l
 
 // A provisional limit blames a part only if at least half of its siblings meet it. `alike` counts
 // the part too.
-bool siblings_bear_out(int64_t meeting, int64_t alike);
+bool siblings_bear_out(int64_t rendezvous, int64_t alike);
 
 // "at least 2 GB/s"
 std::string describe(const Limit& limit);

@@ -17,14 +17,14 @@ Measurement measurement_of(const ToolFigure& figure) {
 
 bool siblings_meet(const ToolOutput& output, const Limit& limit) {
   int alike = 0;
-  int meeting = 0;
+  int rendezvous = 0;
   for (const ToolFigure& each : output.figures) {
     if (each.name == limit.figure) {
       ++alike;
-      meeting += compare(measurement_of(each), limit) == Standing::met ? 1 : 0;
+      rendezvous += compare(measurement_of(each), limit) == Standing::met ? 1 : 0;
     }
   }
-  return siblings_bear_out(meeting, alike);
+  return siblings_bear_out(rendezvous, alike);
 }
 
 class OutputJudge {

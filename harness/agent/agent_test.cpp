@@ -1,5 +1,5 @@
 // The real program, on a made-up machine.
-#include "harness/agent/courier.hpp"
+#include "harness/agent/report_sender.hpp"
 #include "harness/agent/testing.hpp"
 #include "health/agent_state.hpp"
 #include "platform/http_testing.hpp"

@@ -37,18 +37,18 @@ std::map<std::string, health::AgentReport> Relay::take_reports() {
 }
 
 void Relay::serve(const health::Guest& guest, const std::stop_token& stop) {
-  Courier courier;
+  ReportSender sender;
   std::optional<LineStream> channel;
   while (sleep_for(channel ? Seconds(0) : kPause, stop)) {
     try {
       if (!channel) {
-        courier = server_ && !courier ? http_courier(*server_) : courier;
+        sender = server_ && !sender ? http_courier(*server_) : sender;
         if (UniqueFd socket = connect_unix(guest.channel_socket)) {
           channel.emplace(std::move(socket));
         }
       } else if (const auto line = channel->receive(Deadline(kTick))) {
         if (!line->empty()) {
-          channel->send(encode(take(guest.name, *line, courier, stop)), Deadline(kSendLimit));
+          channel->send(encode(take(guest.name, *line, sender, stop)), Deadline(kSendLimit));
         }
         sleep_for(kPause, stop);
       }
@@ -58,7 +58,7 @@ void Relay::serve(const health::Guest& guest, const std::stop_token& stop) {
   }
 }
 
-Receipt Relay::take(const std::string& guest, const std::string& line, const Courier& courier,
+Receipt Relay::take(const std::string& guest, const std::string& line, const ReportSender& sender,
                     const std::stop_token& stop) {
   Receipt receipt;
   try {
@@ -72,8 +72,8 @@ Receipt Relay::take(const std::string& guest, const std::string& line, const Cou
       const std::scoped_lock lock(mutex_);
       reports_[guest] = report;
     }
-    if (courier) {
-      courier(report, stop);
+    if (sender) {
+      sender(report, stop);
     }
   } catch (const std::runtime_error& error) {
     receipt.refusal = error.what();

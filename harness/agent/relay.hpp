@@ -1,7 +1,7 @@
 #pragma once
 #include <mutex>
 
-#include "harness/agent/courier.hpp"
+#include "harness/agent/report_sender.hpp"
 
 namespace requal::agent {
 
@@ -18,7 +18,7 @@ class Relay {
 
  private:
   void serve(const health::Guest& guest, const std::stop_token& stop);
-  Receipt take(const std::string& guest, const std::string& line, const Courier& courier,
+  Receipt take(const std::string& guest, const std::string& line, const ReportSender& sender,
                const std::stop_token& stop);
 
   const std::string host_name_;

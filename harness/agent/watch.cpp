@@ -80,9 +80,9 @@ class Agent {
       : order_(std::move(order)),
         folder_(std::move(folder)),
         state_(load_state(folder_)),
-        courier_(order_.server         ? http_courier(*order_.server)
-                 : order_.uses_channel ? channel_courier(order_.root)
-                                       : Courier()),
+        sender_(order_.server         ? http_courier(*order_.server)
+                : order_.uses_channel ? channel_courier(order_.root)
+                                      : ReportSender()),
         relay_(order_.name, order_.server),
         watcher_(order_.sources, order_.catalog, order_.root, state_.ledger) {
     state_.ledger.move_to(health::read_machine_time(order_.root), order_.catalog);
@@ -220,8 +220,8 @@ class Agent {
   void deliver(const AgentReport& report, const std::stop_token& stop) {
     std::string trouble;
     try {
-      if (courier_) {
-        courier_(report, stop);
+      if (sender_) {
+        sender_(report, stop);
       }
       watcher_.edit([&](health::Ledger& ledger) { note_delivered(ledger, report); });
     } catch (const std::runtime_error& error) {
@@ -244,7 +244,7 @@ class Agent {
     for (const auto& [name, health] : nodes) {
       add_metrics(page, name, health);
     }
-    if (courier_) {
+    if (sender_) {
       page.add({"requal_agent_delivering", "Whether the last report was taken"},
                {{"node", report.name}}, delivery_trouble_.empty() ? 1 : 0);
     }
@@ -264,7 +264,7 @@ class Agent {
   WatchOrder order_;
   AgentFolder folder_;
   health::AgentState state_;
-  Courier courier_;
+  ReportSender sender_;
   Relay relay_;
   health::Watcher watcher_;
   std::vector<health::Guest> guests_;

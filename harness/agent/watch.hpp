@@ -1,5 +1,5 @@
 #pragma once
-#include "harness/agent/courier.hpp"
+#include "harness/agent/report_sender.hpp"
 #include "health/source.hpp"
 
 namespace requal::agent {

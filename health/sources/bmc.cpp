@@ -9,7 +9,6 @@
 namespace requal::health {
 namespace {
 
-constexpr int64_t kDayMs = 86'400'000;
 // An entry that is new and seems older than this was dated by a wrong clock.
 constexpr int64_t kLongestUnreadMs = 600'000;
 

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/baselines/proposal.hpp"
-#include "orchestrator/baselines/trends.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/remote.hpp"
+#include "orchestrator/validation/baselines/proposal.hpp"
+#include "orchestrator/validation/baselines/trends.hpp"
 #include "platform/error.hpp"
 #include "results/limits.hpp"
 #include "results/table.hpp"

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/calendar/calendar.hpp"
-#include "orchestrator/campaigns/voiding.hpp"
 #include "orchestrator/cli/campaign_desk.hpp"
+#include "orchestrator/fleet/campaigns/voiding.hpp"
+#include "platform/calendar.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/calendar/calendar.hpp"
-#include "orchestrator/campaigns/enrolment.hpp"
 #include "orchestrator/cli/remote.hpp"
+#include "orchestrator/fleet/campaigns/enrolment.hpp"
+#include "platform/calendar.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {

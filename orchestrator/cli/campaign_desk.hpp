@@ -1,7 +1,7 @@
 #pragma once
 // What the commands of campaigns and of pins share.
-#include "orchestrator/campaigns/control.hpp"
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/fleet/campaigns/control.hpp"
 
 namespace requal::cli {
 

@@ -3,13 +3,13 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/api/client.hpp"
-#include "orchestrator/api/service.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/progress.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
 #include "orchestrator/lab/lab.hpp"
 #include "orchestrator/lab/tenant.hpp"
+#include "orchestrator/server/api/client.hpp"
+#include "orchestrator/server/api/service.hpp"
 #include "orchestrator/validation/qualify.hpp"
 
 namespace requal::cli {
@@ -76,13 +76,13 @@ class Demo {
     const api::LocalAccess access =
         service_
             .emplace(site_, std::move(settings), health::FaultCatalog(),
-                     [this](const remediation::Note& note) {
-                       if (!is_one_of(note.type, {"node.placed", "token.created"})) {
-                         say(fmt::format("  {}: {}", note.type, note.text));
+                     [this](const remediation::Event& event) {
+                       if (!is_one_of(event.type, {"node.placed", "token.created"})) {
+                         say(fmt::format("  {}: {}", event.type, event.text));
                        }
                      })
             .access();
-    api::Client& client = client_.emplace(parse_url(access.url), Trust(), access.token);
+    api::Client& client = client_.emplace(api::over_http(parse_url(access.url), Trust(), access.token));
     client.call("PUT", {"clusters", kCluster, "nodes", kNode, "placement"},
                 to_json(api::Placement{kOldHost}));
     for (const std::string host : {kOldHost, kSpare}) {

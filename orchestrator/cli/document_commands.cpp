@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "harness/capture.hpp"
-#include "orchestrator/baselines/precedents.hpp"
 #include "orchestrator/cli/local_run.hpp"
+#include "orchestrator/validation/baselines/precedents.hpp"
 #include "platform/error.hpp"
 #include "results/judge.hpp"
 #include "results/reports.hpp"

@@ -3,14 +3,14 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/api/bodies.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/progress.hpp"
 #include "orchestrator/cli/remote.hpp"
 #include "orchestrator/cli/sheet_output.hpp"
 #include "orchestrator/fleet/import.hpp"
 #include "orchestrator/lab/lab.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
+#include "orchestrator/server/api/bodies.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "results/table.hpp"
 

@@ -3,12 +3,12 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/calendar/calendar.hpp"
-#include "orchestrator/campaigns/pins.hpp"
 #include "orchestrator/cli/campaign_desk.hpp"
 #include "orchestrator/cli/progress.hpp"
-#include "orchestrator/image/image_facts.hpp"
+#include "orchestrator/fleet/campaigns/pins.hpp"
+#include "orchestrator/validation/image/image_facts.hpp"
 #include "orchestrator/validation/launch.hpp"
+#include "platform/calendar.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {

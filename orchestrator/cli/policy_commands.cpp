@@ -1,10 +1,10 @@
 // Policies: checking one, setting it, and replaying the past under it.
 #include <fmt/format.h>
 
-#include "orchestrator/api/bodies.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/remote.hpp"
 #include "orchestrator/remediation/replay.hpp"
+#include "orchestrator/server/api/bodies.hpp"
 #include "platform/text_file.hpp"
 #include "results/table.hpp"
 
@@ -117,7 +117,7 @@ ExitStatus replay(const Session& session, const Arguments& arguments) {
         {"--job-time", arguments.job_time, &assumed.job_ms}}) {
     const double given_ms =
         text.empty() ? static_cast<double>(*time_ms) : seconds_of(option, text) * 1000;
-    if (given_ms < 0 || given_ms > 30.0 * remediation::kDayMs) {
+    if (given_ms < 0 || given_ms > 30.0 * kDayMs) {
       throw InputError(std::string(option) + " must be from 0 s to 30 d");
     }
     *time_ms = static_cast<int64_t>(given_ms);

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/api/bodies.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/remote.hpp"
+#include "orchestrator/server/api/bodies.hpp"
 #include "orchestrator/server/core.hpp"
 #include "results/table.hpp"
 
@@ -81,9 +81,9 @@ ExitStatus list_events(const Session& session, const Arguments& arguments) {
         client.list({"events"}, "events",
                     {{"cluster", arguments.filter.cluster}, {"after", std::to_string(after)}});
     std::string text;
-    for (const auto& note : from_json<std::vector<remediation::Note>>(events)) {
-      text += printable(fmt::format("{} {} {} {}: {}", after = note.id, format_time(note.at_ms),
-                                    note.type, server::subject_of(note), note.text));
+    for (const auto& event : from_json<std::vector<remediation::Event>>(events)) {
+      text += printable(fmt::format("{} {} {} {}: {}", after = event.id, format_time(event.at_ms),
+                                    event.type, server::subject_of(event), event.text));
       text += '\n';
     }
     session.print(json::object{{"events", events}}, text);

@@ -4,18 +4,13 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/api/bodies.hpp"
+#include "orchestrator/server/api/bodies.hpp"
 #include "platform/locations.hpp"
 #include "platform/text_file.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
 namespace {
-
-std::optional<api::LocalAccess> local_access(const Session& session) {
-  const auto text = read_attribute(session.site().state_dir / api::LocalAccess::kFile);
-  return text ? std::optional(decode<api::LocalAccess>(*text)) : std::nullopt;
-}
 
 // Ctrl-C aborts the run, as it does with no server.
 remediation::ValidationResult await_result(const Session& session, api::Client& client,
@@ -29,7 +24,7 @@ remediation::ValidationResult await_result(const Session& session, api::Client& 
     }
   }
   try {
-    client.call("POST", {"hosts", begun.host, "abort"});
+    client.despite_stop().call("POST", {"hosts", begun.host, "abort"});
     return {.reason = "it was told to end"};
   } catch (const InputError&) {
     return {.reason = "it has not begun, and the server will still run it"};
@@ -38,30 +33,7 @@ remediation::ValidationResult await_result(const Session& session, api::Client& 
 
 }  // namespace
 
-api::Client connect(const Session& session) {
-  const ServerChoice& choice = session.server();
-  const std::string token =
-      printable(trim(choice.token_file.empty() ? environment("REQUAL_TOKEN")
-                                               : read_text_file(choice.token_file, 4 * kKiB)));
-  const std::optional<api::LocalAccess> local = local_access(session);
-  if (local && (choice.url.empty() || choice.url == local->url)) {
-    const Url url = parse_url(local->url);
-    return {url,
-            {choice.ca_file.empty() ? local->certificate_file : fs::path(choice.ca_file),
-             is_loopback(url.endpoint)},
-            token.empty() ? local->token : token};
-  }
-  if (choice.url.empty()) {
-    throw InputError(
-        fmt::format("no server runs on {}; start `requal serve`, or name one with --server",
-                    session.site().state_dir.string()));
-  }
-  const Url url = parse_url(choice.url);
-  if (!token.empty() && !url.is_private()) {
-    throw InputError("--server: a token is sent only over https, or to this machine");
-  }
-  return {url, {choice.ca_file}, token};
-}
+api::Client connect(const Session& session) { return session.api(); }
 
 std::string cluster_meant(api::Client& client, const std::string& given) {
   if (!given.empty()) {

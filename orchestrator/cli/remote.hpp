@@ -1,7 +1,7 @@
 #pragma once
 // Commands that go through a server.
-#include "orchestrator/api/client.hpp"
 #include "orchestrator/cli/session.hpp"
+#include "orchestrator/server/api/client.hpp"
 #include "orchestrator/validation/launch.hpp"
 
 namespace requal::cli {

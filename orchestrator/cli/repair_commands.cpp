@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "orchestrator/api/bodies.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/remote.hpp"
+#include "orchestrator/server/api/bodies.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {

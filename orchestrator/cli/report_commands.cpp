@@ -3,20 +3,20 @@
 
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/remote.hpp"
-#include "orchestrator/parts/drift.hpp"
-#include "orchestrator/upkeep/report.hpp"
+#include "orchestrator/fleet/maintenance/report.hpp"
+#include "orchestrator/fleet/parts/drift.hpp"
 #include "platform/error.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
 namespace {
 
-using upkeep::ReportFormat;
+using maintenance::ReportFormat;
 
 constexpr size_t kMostPlacesShown = 5;
 
 struct Arguments {
-  upkeep::PeriodWords period;
+  maintenance::PeriodWords period;
   std::string pool;
   std::string format;
   Strings files;
@@ -27,34 +27,34 @@ ReportFormat format_of(const fs::path& file, const std::string& named) {
     throw InputError(fmt::format("--output: {} is not a plain file", file.string()));
   }
   try {
-    return upkeep::format_named(!named.empty() ? named
-                                               : replace_all(file.extension().string(), ".", ""));
+    return maintenance::format_named(
+        !named.empty() ? named : replace_all(file.extension().string(), ".", ""));
   } catch (const InputError&) {
     throw InputError(fmt::format(
         "--output: {} does not end in .html, .csv, .json or .txt; give --format", file.string()));
   }
 }
 
-upkeep::Report report_for(const Session& session, const Arguments& arguments) {
-  const upkeep::PeriodWords& words = arguments.period;
+maintenance::Report report_for(const Session& session, const Arguments& arguments) {
+  const maintenance::PeriodWords& words = arguments.period;
   if (session.names_a_server()) {
-    return from_json<upkeep::Report>(connect(session).call("GET", {"report"}, {},
-                                                           {{"period", words.name},
-                                                            {"from", words.from},
-                                                            {"to", words.to},
-                                                            {"zone", words.zone},
-                                                            {"pool", arguments.pool}}));
+    return from_json<maintenance::Report>(connect(session).call("GET", {"report"}, {},
+                                                                {{"period", words.name},
+                                                                 {"from", words.from},
+                                                                 {"to", words.to},
+                                                                 {"zone", words.zone},
+                                                                 {"pool", arguments.pool}}));
   }
   const int64_t now_ms = unix_now_ms();
-  const upkeep::Period period = upkeep::period_of(words, now_ms);
+  const maintenance::Period period = maintenance::period_of(words, now_ms);
   Store store = session.open_store();
   Transaction transaction = store.read();
-  return upkeep::make_report(transaction, period, arguments.pool, now_ms);
+  return maintenance::make_report(transaction, period, arguments.pool, now_ms);
 }
 
 ExitStatus report(const Session& session, const Arguments& arguments) {
   const ReportFormat shown =
-      arguments.format.empty() ? ReportFormat::text : upkeep::format_named(arguments.format);
+      arguments.format.empty() ? ReportFormat::text : maintenance::format_named(arguments.format);
   if (session.prints_json() && arguments.files.empty() && !arguments.format.empty() &&
       shown != ReportFormat::json) {
     throw InputError("--json prints JSON; give --output for a file of another format");
@@ -63,11 +63,11 @@ ExitStatus report(const Session& session, const Arguments& arguments) {
   for (const std::string& file : arguments.files) {
     files[file] = format_of(file, arguments.format);
   }
-  const upkeep::Report made = report_for(session, arguments);
-  std::string text = files.empty() ? upkeep::format_report(made, shown) : "";
+  const maintenance::Report made = report_for(session, arguments);
+  std::string text = files.empty() ? maintenance::format_report(made, shown) : "";
   for (const auto& [file, format] : files) {
     try {
-      write_file(file, upkeep::format_report(made, format));
+      write_file(file, maintenance::format_report(made, format));
     } catch (const std::system_error& error) {
       throw InputError(fmt::format("--output: cannot write {}: {}", file, error.code().message()));
     }
@@ -115,7 +115,7 @@ ExitStatus show_drift(const Session& session, const DriftScope& scope) {
 Commands report_commands() {
   const auto given = std::make_shared<Arguments>();
   const auto scope = std::make_shared<DriftScope>();
-  upkeep::PeriodWords& period = given->period;
+  maintenance::PeriodWords& period = given->period;
   return {
       {"report",
        "Count a period's failures, time to repair, deadlines met and spares used",

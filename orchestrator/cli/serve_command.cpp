@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "orchestrator/api/route.hpp"
-#include "orchestrator/api/service.hpp"
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/server/api/route.hpp"
+#include "orchestrator/server/api/service.hpp"
 #include "orchestrator/server/core.hpp"
 #include "platform/error.hpp"
 
@@ -45,8 +45,9 @@ ExitStatus serve(const Session& session, const Arguments& arguments) {
         fmt::format("The configuration is sound. Its clusters: {}.\n", join(clusters, "; ")));
   }
   const api::Service service(
-      session.site(), std::move(settings), catalog, [](const remediation::Note& note) {
-        server::log_line(fmt::format("{} {}: {}", note.type, server::subject_of(note), note.text));
+      session.site(), std::move(settings), catalog, [](const remediation::Event& event) {
+        server::log_line(
+            fmt::format("{} {}: {}", event.type, server::subject_of(event), event.text));
       });
   server::log_line(fmt::format("serving {} from {}; clusters: {}", service.access().url,
                                session.site().state_dir.string(), join(clusters, "; ")));

@@ -4,7 +4,9 @@
 
 #include <unistd.h>
 
+#include "orchestrator/cli/transport.hpp"
 #include "orchestrator/lab/lab.hpp"
+#include "orchestrator/server/api/in_process.hpp"
 #include "platform/error.hpp"
 #include "platform/identity.hpp"
 #include "platform/locations.hpp"
@@ -40,6 +42,16 @@ Session::Session(const std::string& state_dir, ServerChoice server, bool json,
     program_.insert(program_.end(), {"--state", site_.state_dir});
   }
 }
+
+api::Client& Session::api() const {
+  if (!api_) {
+    api_.emplace(transport_for(site_, server_), stop_,
+                 [](const std::string& notice) { std::cerr << printable(notice) << '\n'; });
+  }
+  return *api_;
+}
+
+bool Session::has_server() const { return !server_.url.empty() || api::is_served(site_.state_dir); }
 
 Store Session::open_store() const {
   if (names_a_server() && !fs::exists(site_.state_dir / "server.lock")) {

@@ -5,6 +5,7 @@
 
 #include "harness/catalog.hpp"
 #include "harness/run_folder.hpp"
+#include "orchestrator/server/api/client.hpp"
 #include "orchestrator/validation/site.hpp"
 #include "platform/json.hpp"
 #include "platform/signals.hpp"
@@ -33,6 +34,11 @@ class Session {
   [[nodiscard]] const Site& site() const { return site_; }
   [[nodiscard]] const std::stop_token& stop() const { return stop_; }
   [[nodiscard]] InterruptWatcher& interrupts() const { return interrupts_; }
+  // The one way to the store: over HTTP if a server is named or has the state folder, and
+  // otherwise within this process.
+  [[nodiscard]] api::Client& api() const;
+  // Whether api() goes over HTTP now.
+  [[nodiscard]] bool has_server() const;
   [[nodiscard]] const ServerChoice& server() const { return server_; }
   [[nodiscard]] bool names_a_server() const { return !server_.url.empty(); }
   [[nodiscard]] bool prints_json() const { return json_; }
@@ -55,6 +61,7 @@ class Session {
   bool json_;
   InterruptWatcher& interrupts_;
   std::stop_token stop_ = interrupts_.token();
+  mutable std::optional<api::Client> api_;
 };
 
 }  // namespace requal::cli

@@ -5,13 +5,13 @@
 
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/progress.hpp"
+#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
-#include "orchestrator/parts/tracking.hpp"
-#include "orchestrator/passthrough/survey.hpp"
-#include "orchestrator/passthrough/tenant_drives.hpp"
-#include "orchestrator/passthrough/wiring.hpp"
+#include "orchestrator/validation/passthrough/survey.hpp"
+#include "orchestrator/validation/passthrough/tenant_drives.hpp"
+#include "orchestrator/validation/passthrough/wiring.hpp"
 #include "orchestrator/validation/recovery.hpp"
-#include "orchestrator/vm/tenant_vm.hpp"
+#include "orchestrator/validation/vm/tenant_vm.hpp"
 #include "platform/error.hpp"
 #include "results/table.hpp"
 

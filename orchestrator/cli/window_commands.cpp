@@ -4,25 +4,25 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/api/bodies.hpp"
-#include "orchestrator/calendar/calendar.hpp"
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/remote.hpp"
-#include "orchestrator/upkeep/windows.hpp"
+#include "orchestrator/fleet/maintenance/windows.hpp"
+#include "orchestrator/server/api/bodies.hpp"
+#include "platform/calendar.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
 namespace {
 
-using upkeep::Replacement;
-using upkeep::WindowVerb;
-using upkeep::WindowView;
+using maintenance::Replacement;
+using maintenance::WindowVerb;
+using maintenance::WindowView;
 
 constexpr int kPage = 1000;
 
 struct Arguments {
-  upkeep::WindowRequest request;
-  upkeep::WindowChange change;
+  maintenance::WindowRequest request;
+  maintenance::WindowChange change;
   int id = 0;
   std::string length;
   std::string host;
@@ -50,7 +50,7 @@ std::string work_text(const WindowView& view) {
                        name_of(each.state), printable(each.title, 100)});
   }
   std::vector<Strings> tasks{{"TASK", "WHAT", "STATE", "LAST DONE"}};
-  for (const UpkeepTask& task : window.tasks) {
+  for (const MaintenanceTask& task : window.tasks) {
     tasks.push_back({std::to_string(tasks.size()), task.name, task.is_due ? "due" : "done",
                      task.done_ms == 0
                          ? "never"
@@ -75,7 +75,7 @@ ExitStatus print_view(const Session& session, const WindowView& view, bool is_dr
                              name_of(window.state))},
       {"Reason", window.reason},
       {"Owner", window.owner},
-      {"Hosts", fmt::format("{}: {}", view.host_count, upkeep::scope_text(window))},
+      {"Hosts", fmt::format("{}: {}", view.host_count, maintenance::scope_text(window))},
       {"From", time_in(window, window.starts_ms)},
       {"Until", fmt::format("{} ({})", time_in(window, window.ends_ms), length_of(window))}};
   if (!window.cron.empty()) {
@@ -89,7 +89,7 @@ ExitStatus print_view(const Session& session, const WindowView& view, bool is_dr
   if (!window.occasions.empty() && !window.occasions.back().nodes_to_validate.empty()) {
     facts.push_back(
         {"Bare metal", "worked on, and validated only by `requal campaign start --cluster`: " +
-                           upkeep::nodes_text(window.occasions.back())});
+                           maintenance::nodes_text(window.occasions.back())});
   }
   if (!view.busy_hosts.empty()) {
     facts.push_back({"Wait", "a run has yet to end on " + join(view.busy_hosts)});
@@ -104,7 +104,7 @@ ExitStatus print_view(const Session& session, const WindowView& view, bool is_dr
 void catch_up(Store& store) {
   for (bool has_more = true; has_more;) {
     Transaction transaction = store.write();
-    has_more = upkeep::step_windows(transaction, unix_now_ms());
+    has_more = maintenance::step_windows(transaction, unix_now_ms());
     transaction.commit();
   }
 }
@@ -125,7 +125,7 @@ ExitStatus change_locally(const Session& session, bool dry_run,
   if (!dry_run) {
     catch_up(store);
     Transaction after = store.read();
-    view = upkeep::view_window(after, view.window.id);
+    view = maintenance::view_window(after, view.window.id);
   }
   if (view.window.due_ms != 0) {
     warn_of_no_server(session);
@@ -134,7 +134,7 @@ ExitStatus change_locally(const Session& session, bool dry_run,
 }
 
 ExitStatus add(const Session& session, const Arguments& arguments) {
-  upkeep::WindowRequest request = arguments.request;
+  maintenance::WindowRequest request = arguments.request;
   request.length_s = seconds_of("--for", arguments.length);
   request.dry_run = arguments.dry_run;
   if (session.names_a_server()) {
@@ -144,22 +144,22 @@ ExitStatus add(const Session& session, const Arguments& arguments) {
         request.dry_run);
   }
   return change_locally(session, request.dry_run, [&](Transaction& transaction) {
-    return upkeep::add_window(transaction, request, unix_now_ms());
+    return maintenance::add_window(transaction, request, unix_now_ms());
   });
 }
 
 ExitStatus change(const Session& session, const Arguments& arguments, WindowVerb verb) {
-  upkeep::WindowChange wanted = arguments.change;
+  maintenance::WindowChange wanted = arguments.change;
   wanted.by_s = verb == WindowVerb::extend ? seconds_of("--by", arguments.length) : 0;
   wanted.dry_run = arguments.dry_run;
   if (!session.names_a_server()) {
     return change_locally(session, wanted.dry_run, [&](Transaction& transaction) {
-      return upkeep::change_window(transaction, arguments.id, verb, wanted, unix_now_ms());
+      return maintenance::change_window(transaction, arguments.id, verb, wanted, unix_now_ms());
     });
   }
   // A route refuses the members of another's change.
   json::object body = as_object(to_json(wanted));
-  const json::object usual = as_object(to_json(upkeep::WindowChange()));
+  const json::object usual = as_object(to_json(maintenance::WindowChange()));
   for (const auto& each : usual) {
     if (body.at(each.key()) == each.value()) {
       body.erase(each.key());
@@ -180,7 +180,7 @@ ExitStatus show(const Session& session, const Arguments& arguments) {
   }
   Store store = session.open_store();
   Transaction transaction = store.read();
-  return print_view(session, upkeep::view_window(transaction, arguments.id), false);
+  return print_view(session, maintenance::view_window(transaction, arguments.id), false);
 }
 
 std::vector<Window> windows_for(const Session& session, const Arguments& arguments) {
@@ -203,7 +203,7 @@ ExitStatus list(const Session& session, const Arguments& arguments) {
   for (const Window& window : windows) {
     rows.push_back({std::to_string(window.id), name_of(window.state),
                     time_in(window, window.starts_ms), length_of(window), window.cron,
-                    printable(upkeep::scope_text(window), 40), window.owner,
+                    printable(maintenance::scope_text(window), 40), window.owner,
                     printable(window.reason, 60)});
     if (window.due_ms != 0 && window.due_ms < unix_now_ms() - kLateMs) {
       warning = "A window is late to open or close. If no server runs, see `requal window sync`.\n";
@@ -244,7 +244,7 @@ std::vector<Replacement> backlog_of(const Session& session) {
   Transaction transaction = store.read();
   std::vector<Replacement> all;
   for (std::vector<Replacement> page;
-       !(page = upkeep::backlog(transaction, all.empty() ? 0 : all.back().ticket, kPage))
+       !(page = maintenance::backlog(transaction, all.empty() ? 0 : all.back().ticket, kPage))
             .empty();) {
     all.insert(all.end(), page.begin(), page.end());
   }
@@ -272,7 +272,7 @@ ExitStatus show_backlog(const Session& session) {
 
 Commands window_commands() {
   const auto given = std::make_shared<Arguments>();
-  upkeep::WindowRequest& request = given->request;
+  maintenance::WindowRequest& request = given->request;
   const Option id{"ID", "The window's number", &given->id, true};
   const Option dry_run{"--dry-run", "Say what would happen, and change nothing", &given->dry_run};
   const auto changing = [given](WindowVerb verb) {

@@ -5,12 +5,12 @@
 #include <fmt/format.h>
 
 #include "harness/profile.hpp"
-#include "orchestrator/parts/handling.hpp"
-#include "orchestrator/parts/tracking.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
-#include "orchestrator/passthrough/snapshot.hpp"
+#include "orchestrator/fleet/parts/handling.hpp"
+#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/store/ticket_records.hpp"
 #include "orchestrator/store/window_records.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
+#include "orchestrator/validation/passthrough/snapshot.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/error.hpp"
@@ -267,7 +267,7 @@ Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
                          parts_named(resolved).size() == 1);
   const bool unverifies = is_unverified_by(ticket, host);
   TicketBook book(transaction);
-  Tending tending = book.tending(id);
+  TicketSchedule tending = book.tending(id);
   tending.resolved_parts = is_clear ? parts_named(resolved) : Strings();
   tending.validations_left = closing.validates && unverifies ? kValidationsAfterClosing : 0;
   tending.validation_asker = transaction.actor();

@@ -6,8 +6,8 @@
 
 #include "harness/drive_admission.hpp"
 #include "orchestrator/fleet/hosts.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
 #include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"

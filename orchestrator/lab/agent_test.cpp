@@ -4,7 +4,7 @@
 #include "orchestrator/lab/emulated.hpp"
 #include "orchestrator/lab/faults.hpp"
 #include "orchestrator/testing.hpp"
-#include "orchestrator/vm/xml.hpp"
+#include "orchestrator/validation/vm/xml.hpp"
 
 namespace requal {
 namespace {

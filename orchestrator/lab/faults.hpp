@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "orchestrator/lab/hardware.hpp"
-#include "orchestrator/vm/worker_client.hpp"
+#include "orchestrator/validation/vm/worker_client.hpp"
 
 namespace requal::lab {
 

@@ -5,8 +5,8 @@
 #include "health/report.hpp"
 #include "health/sources/sources.hpp"
 #include "orchestrator/lab/lab.hpp"
-#include "orchestrator/providers/new_disks.hpp"
-#include "orchestrator/vm/xml.hpp"
+#include "orchestrator/remediation/providers/new_disks.hpp"
+#include "orchestrator/validation/vm/xml.hpp"
 #include "platform/error.hpp"
 
 namespace requal::lab {

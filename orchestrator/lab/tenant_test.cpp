@@ -5,9 +5,9 @@
 
 #include "harness/agent/testing.hpp"
 #include "health/report.hpp"
-#include "orchestrator/providers/testing.hpp"
+#include "orchestrator/remediation/providers/testing.hpp"
 #include "orchestrator/testing.hpp"
-#include "orchestrator/vm/tenant_vm.hpp"
+#include "orchestrator/validation/vm/tenant_vm.hpp"
 #include "platform/http_testing.hpp"
 
 namespace requal {
@@ -94,7 +94,7 @@ TEST_F(Tenants, RebootKeepsLocalDataAndRebuildsLoseItAndNoKeyActsTwice) {
   EXPECT_EQ(boot_id("lab-1"), third);
 
   const Process agent(lab::host_agent_command(site, "lab-2", server.url(), write("token", "t")));
-  EXPECT_THAT(refusal<remediation::Hopeless>([&] {
+  EXPECT_THAT(refusal<remediation::PermanentError>([&] {
                 provider->act({"x", Remedy::migrate, "c", "node-1", "lab-1", "lab-2"}, {});
               }),
               HasSubstr("no longer reserved"));

@@ -73,10 +73,10 @@ void open(Decision& decision, const std::string& name, const Hits& hits, const s
   breaker.reason =
       fmt::format("{} hit {} nodes {}{}", hits.front()->alert, hits.size(), how,
                   breaker.shared.empty() ? "" : "; they share " + join(breaker.shared));
-  decision.note({.type = "breaker.opened",
-                 .cluster = name,
-                 .text = breaker.reason,
-                 .data = to_json(breaker)});
+  decision.event({.type = "breaker.opened",
+                  .cluster = name,
+                  .text = breaker.reason,
+                  .data = to_json(breaker)});
   decision.edit_cluster(name).breaker = breaker;
   decision.to_sweep.insert(name);
 }

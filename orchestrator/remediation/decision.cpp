@@ -29,7 +29,7 @@ const Cluster& Decision::cluster(const std::string& name) const {
   return found->second;
 }
 
-const HostFile& Decision::host(const std::string& name) const {
+const HostRecord& Decision::host(const std::string& name) const {
   const auto found = state().hosts.find(name);
   return found != state().hosts.end() ? found->second : no_host_;
 }
@@ -107,7 +107,7 @@ Node& Decision::edit_node(const std::string& cluster, const std::string& name) {
   return place->second;
 }
 
-HostFile& Decision::edit_host(const std::string& name) {
+HostRecord& Decision::edit_host(const std::string& name) {
   engine_.changes_.hosts.insert(name);
   edited_hosts_.insert(name);
   return engine_.state_.hosts[name];
@@ -151,21 +151,21 @@ void Decision::index(const Node& node) {
   }
 }
 
-Note& Decision::note(Note note) {
-  note.at_ms = now_ms;
-  note.actor = note.actor.empty() ? kEngineActor : note.actor;
-  return engine_.changes_.notes.emplace_back(std::move(note));
+Event& Decision::event(Event event) {
+  event.at_ms = now_ms;
+  event.actor = event.actor.empty() ? kEngineActor : event.actor;
+  return engine_.changes_.events.emplace_back(std::move(event));
 }
 
-Note& Decision::note(const Node& node, const std::string& type, const std::string& text,
-                     const std::string& actor) {
-  return note({.type = type,
-               .cluster = node.cluster,
-               .node = node.name,
-               .host = node.host,
-               .repair = node.repair && !type.starts_with("alert.") ? node.repair->id : 0,
-               .actor = actor,
-               .text = text});
+Event& Decision::event(const Node& node, const std::string& type, const std::string& text,
+                       const std::string& actor) {
+  return event({.type = type,
+                .cluster = node.cluster,
+                .node = node.name,
+                .host = node.host,
+                .repair = node.repair && !type.starts_with("alert.") ? node.repair->id : 0,
+                .actor = actor,
+                .text = text});
 }
 
 void wake_by(int64_t& wake_ms, int64_t at_ms, int64_t now_ms) {

@@ -18,7 +18,7 @@ class Decision {
     return cluster(node.cluster).policy;
   }
   // An empty one if there is none.
-  [[nodiscard]] const HostFile& host(const std::string& name) const;
+  [[nodiscard]] const HostRecord& host(const std::string& name) const;
   [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& cluster) const;
   [[nodiscard]] const std::set<std::string>& busy_nodes() const { return engine_.busy_; }
   // Up to `most` other nodes of its cluster, those whose names follow its own.
@@ -33,7 +33,7 @@ class Decision {
   // These make the record if there is none, and have it stored.
   Cluster& edit_cluster(const std::string& name);
   Node& edit_node(const std::string& cluster, const std::string& name);
-  HostFile& edit_host(const std::string& name);
+  HostRecord& edit_host(const std::string& name);
   JobFile& edit_job(const std::string& key);
   Memo& edit_memo(const std::string& key);
   // Jobs, memos and nodes that nothing needs any more.
@@ -45,9 +45,9 @@ class Decision {
   void index(const Node& node);
   // Of all that has been edited so far.
   void index_edits() { engine_.reindex(edited_nodes_, edited_hosts_); }
-  Note& note(Note note);
-  Note& note(const Node& node, const std::string& type, const std::string& text,
-             const std::string& actor = kEngineActor);
+  Event& event(Event event);
+  Event& event(const Node& node, const std::string& type, const std::string& text,
+               const std::string& actor = kEngineActor);
 
   const int64_t now_ms;
   const health::FaultCatalog& catalog;
@@ -60,7 +60,7 @@ class Decision {
   std::set<std::string> edited_nodes_;
   std::set<std::string> edited_hosts_;
   std::map<std::string, int> sizes_;
-  const HostFile no_host_;
+  const HostRecord no_host_;
 };
 
 // Brings `wake_ms` forward to `at_ms`, if that is yet to come.
@@ -70,17 +70,17 @@ void record(Occurrences& occurrences, const Occurrence& added, int64_t kept_ms);
 int count_since(const Occurrences& occurrences, const std::string& what, int64_t since_ms);
 
 // charts.cpp
-void take_report(Decision& decision, Chart& chart, const health::AgentReport& report);
-void take_signal(Decision& decision, Chart& chart, const OutsideSignal& signal, bool holds);
+void take_report(Decision& decision, HealthState& chart, const health::AgentReport& report);
+void take_signal(Decision& decision, HealthState& chart, const OutsideSignal& signal, bool holds);
 void take_conditions(Decision& decision, Node& node);
 // Returns whether there was any that `is_meant`, which is given a fault and a device.
-bool dismiss(Chart& chart, const std::function<bool(const health::AlertCause&)>& is_meant);
+bool dismiss(HealthState& chart, const std::function<bool(const health::AlertCause&)>& is_meant);
 void take_report(Decision& decision, Node& node, const health::AgentReport& report);
 void apply_mending(Decision& decision, Node& node);
 // Whether an alert keeps it from being a spare.
-bool is_sick(const HostFile& host);
+bool is_sick(const HostRecord& host);
 void refresh_alerts(Decision& decision, Node& node);
-void refresh_alerts(Decision& decision, const std::string& name, HostFile& host);
+void refresh_alerts(Decision& decision, const std::string& name, HostRecord& host);
 
 // suspicion.cpp: rule 27.
 void note_warnings(Decision& decision, Node& node,
@@ -117,7 +117,7 @@ bool has_fatal_fault(const Repair& repair);
 bool may_requeue_jobs(const Decision& decision, const Node& node);
 
 // node_tasks.cpp
-bool is_unfit_spare(const HostFile& host);
+bool is_unfit_spare(const HostRecord& host);
 void give_next_task(Decision& decision, Node& node, bool wants_cordon);
 void take_view(Decision& decision, Node& node, const NodeView& view, bool is_fresh);
 Reply begin_task(Decision& decision, Node& node, const TaskBegins& input);
@@ -132,8 +132,8 @@ void take_answer(Decision& decision, const Answered& input);
 // revalidation.cpp: rule 17.
 void revalidate_after(Decision& decision, const Repair& repair, const std::string& host);
 Reply take_validation(Decision& decision, const ValidationAsked& input);
-void reconcile(Decision& decision, const std::string& name, HostFile& host);
-void end_task(Decision& decision, HostFile& host, const TaskEnded& input);
+void reconcile(Decision& decision, const std::string& name, HostRecord& host);
+void end_task(Decision& decision, HostRecord& host, const TaskEnded& input);
 
 // jobs.cpp: rule 26.
 void take_failed_job(Decision& decision, const JobFailed& input);

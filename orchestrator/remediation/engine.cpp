@@ -49,10 +49,10 @@ class Dispatch {
     Cluster& cluster = decision_.edit_cluster(input.cluster);
     cluster.policy = input.policy;
     cluster.policy_text = input.text;
-    decision_.note({.type = "policy.changed",
-                    .cluster = input.cluster,
-                    .actor = input.actor,
-                    .text = "the policy is now: " + input.text});
+    decision_.event({.type = "policy.changed",
+                     .cluster = input.cluster,
+                     .actor = input.actor,
+                     .text = "the policy is now: " + input.text});
     reconcile_cluster(input.cluster);
     return {};
   }
@@ -74,8 +74,8 @@ class Dispatch {
     node.awaits_placement = node.awaits_placement && input.host.empty();
     node.leaf_switch = input.leaf_switch;
     node.is_removed = node.is_removed && input.host.empty();
-    decision_.note(node, "node.placed", input.host.empty() ? "on no host" : "on " + input.host,
-                   input.actor);
+    decision_.event(node, "node.placed", input.host.empty() ? "on no host" : "on " + input.host,
+                    input.actor);
     if (!old_host.empty()) {
       reconcile_host(old_host);
     }
@@ -84,7 +84,7 @@ class Dispatch {
   }
 
   Reply operator()(const Reported& input) {
-    return with_chart(input.cluster, input.report.name, [&](Chart& chart, Node* node) {
+    return with_chart(input.cluster, input.report.name, [&](HealthState& chart, Node* node) {
       if (node != nullptr) {
         take_report(decision_, *node, input.report);
         return;
@@ -99,7 +99,7 @@ class Dispatch {
   }
 
   Reply operator()(const Signalled& input) {
-    return with_chart(input.cluster, input.name, [&](Chart& chart, Node* /*node*/) {
+    return with_chart(input.cluster, input.name, [&](HealthState& chart, Node* /*node*/) {
       take_signal(decision_, chart, input.signal, input.holds);
     });
   }
@@ -134,9 +134,9 @@ class Dispatch {
 
   Reply operator()(const SchedulerTrouble& input) {
     if (decision_.cluster(input.cluster).trouble.empty() != input.text.empty()) {
-      decision_.note({.type = input.text.empty() ? "scheduler.seen" : "scheduler.lost",
-                      .cluster = input.cluster,
-                      .text = input.text.empty() ? "the scheduler answers again" : input.text});
+      decision_.event({.type = input.text.empty() ? "scheduler.seen" : "scheduler.lost",
+                       .cluster = input.cluster,
+                       .text = input.text.empty() ? "the scheduler answers again" : input.text});
     }
     if (decision_.cluster(input.cluster).trouble != input.text) {
       decision_.edit_cluster(input.cluster).trouble = input.text;
@@ -172,26 +172,26 @@ class Dispatch {
       throw Refusal(Refusal::Kind::not_found, "no such alert stands");
     }
     const auto is_meant = [&](const auto& cause) { return is_one_of(summary_of(cause), causes); };
-    if (Chart hosts = decision_.host(host).chart;
+    if (HealthState hosts = decision_.host(host).chart;
         !input.may_clear_hosts && dismiss(hosts, is_meant)) {
       throw Refusal(Refusal::Kind::forbidden,
                     "the alert is its host's, which belongs to the whole site");
     }
-    decision_.note({.type = "clear.asked",
-                    .cluster = input.cluster,
-                    .node = is_node ? input.name : "",
-                    .host = is_node ? host : input.name,
-                    .actor = input.actor,
-                    .text = "cleared by hand: " + join(causes)});
+    decision_.event({.type = "clear.asked",
+                     .cluster = input.cluster,
+                     .node = is_node ? input.name : "",
+                     .host = is_node ? host : input.name,
+                     .actor = input.actor,
+                     .text = "cleared by hand: " + join(causes)});
     if (!host.empty() && dismiss(decision_.edit_host(host).chart, is_meant)) {
       reconcile_host(host);
     }
     return with_chart(input.cluster, input.name,
-                      [&](Chart& chart, Node* /*node*/) { dismiss(chart, is_meant); });
+                      [&](HealthState& chart, Node* /*node*/) { dismiss(chart, is_meant); });
   }
 
   Reply operator()(const HostMuted& input) {
-    HostFile& host = decision_.edit_host(input.host);
+    HostRecord& host = decision_.edit_host(input.host);
     if (host.muted_until_ms > decision_.now_ms || input.until_ms > decision_.now_ms) {
       host.muted_from_ms =
           host.muted_until_ms > decision_.now_ms ? host.muted_from_ms : decision_.now_ms;
@@ -206,10 +206,10 @@ class Dispatch {
       throw Refusal(Refusal::Kind::conflict, "the breaker is not open");
     }
     Cluster& cluster = decision_.edit_cluster(input.cluster);
-    decision_.note({.type = "breaker.reset",
-                    .cluster = input.cluster,
-                    .actor = input.actor,
-                    .text = "the breaker was reset; it was open since " + cluster.breaker.reason});
+    decision_.event({.type = "breaker.reset",
+                     .cluster = input.cluster,
+                     .actor = input.actor,
+                     .text = "the breaker was reset; it was open since " + cluster.breaker.reason});
     cluster.breaker = {};
     cluster.hits.clear();
     decision_.to_sweep.insert(input.cluster);
@@ -302,7 +302,7 @@ class Dispatch {
   }
 
   Reply with_chart(const std::string& cluster, const std::string& name,
-                   const std::function<void(Chart&, Node*)>& change) {
+                   const std::function<void(HealthState&, Node*)>& change) {
     if (cluster.empty()) {
       change(decision_.edit_host(name).chart, nullptr);
       reconcile_host(name);

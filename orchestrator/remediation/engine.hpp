@@ -18,7 +18,7 @@ struct Changes {
   std::set<std::string> jobs;
   std::set<std::string> memos;
   std::map<int64_t, Repair> repairs;
-  std::vector<Note> notes;
+  std::vector<Event> events;
   std::vector<Task> tasks;
 };
 

@@ -58,7 +58,7 @@ TaskResult ask_scheduler(const Task& task, Scheduler* scheduler) {
   } catch (const std::runtime_error& error) {
     why += fmt::format("; and {}", error.what());
   }
-  throw Hopeless(why);
+  throw PermanentError(why);
 }
 
 // The world may have changed since the task was given, so the engine is asked again, with the node
@@ -74,7 +74,7 @@ TaskResult destroy_with_leave(const Task& task, const Reach& reach, const std::s
     return ask_scheduler(task, reach.scheduler);
   }
   if (reach.provider == nullptr) {
-    throw Hopeless("the cluster has no provider");
+    throw PermanentError("the cluster has no provider");
   }
   const bool repeats_safely = reach.provider->traits().repeats_safely;
   if (leave.had_begun && !repeats_safely) {
@@ -84,7 +84,7 @@ TaskResult destroy_with_leave(const Task& task, const Reach& reach, const std::s
     reach.provider->act(task.order, stop);
   } catch (const std::runtime_error& error) {
     if (!repeats_safely) {
-      throw Hopeless(error.what());
+      throw PermanentError(error.what());
     }
     throw;
   }
@@ -101,13 +101,13 @@ TaskResult work_on_host(const Task& task, const Reach& reach, const std::stop_to
     return {.validation = reach.hosts->validate(order, stop)};
   }
   if (reach.power == nullptr) {
-    throw Hopeless("the server's configuration has no `power`");
+    throw PermanentError("the server's configuration has no `power`");
   }
   if (const std::string obstacle = reach.hosts->obstacle(order.host); !obstacle.empty()) {
-    throw Hopeless(obstacle);
+    throw PermanentError(obstacle);
   }
   if (const Reply leave = reach.ask({task}); !leave.may_begin || leave.had_begun) {
-    throw Hopeless("it may have been power-cycled before the server stopped");
+    throw PermanentError("it may have been power-cycled before the server stopped");
   }
   reach.power->cycle(order.host, stop);
   return {};
@@ -156,9 +156,9 @@ TaskResult attempt(const Task& task, const Reach& reach, const std::stop_token& 
 TaskResult execute(const Task& task, const Reach& reach, const std::stop_token& stop) {
   try {
     return attempt(task, reach, stop);
-  } catch (const Hopeless& error) {
+  } catch (const PermanentError& error) {
     return {Status::hopeless, error.what()};
-  } catch (const NotYet& error) {
+  } catch (const RetryLater& error) {
     return {Status::not_yet, error.what()};
   } catch (const std::exception& error) {
     return {Status::failed, error.what()};

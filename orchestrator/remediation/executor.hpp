@@ -5,13 +5,13 @@
 namespace requal::remediation {
 
 // Something else has the host just now.
-class NotYet : public std::runtime_error {
+class RetryLater : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 // The hosts that are ours to give out and to validate. Each call may be repeated safely, and
-// may throw NotYet or Hopeless.
+// may throw RetryLater or PermanentError.
 class HostPool {
  public:
   virtual ~HostPool() = default;

@@ -55,10 +55,10 @@ void take_failed_job(Decision& decision, const JobFailed& input) {
                                : cluster.policy.mode == Mode::shadow     ? "of shadow mode"
                                                                          : "";
   if (!obstacle.empty()) {
-    decision.note({.type = "job.left",
-                   .cluster = input.cluster,
-                   .text = fmt::format("job {} failed ({}); no {}, because {}", failed.job,
-                                       failed.reason, choice, obstacle)});
+    decision.event({.type = "job.left",
+                    .cluster = input.cluster,
+                    .text = fmt::format("job {} failed ({}); no {}, because {}", failed.job,
+                                        failed.reason, choice, obstacle)});
     return;
   }
   std::ranges::copy_if(suspects, std::back_inserter(job.avoid),
@@ -80,12 +80,12 @@ void end_task(Decision& decision, JobFile& job, const TaskEnded& input) {
     return;
   }
   const Task& task = input.task;
-  decision.note({.type = is_done ? "job.retried" : "job.left",
-                 .cluster = task.order.cluster,
-                 .text = fmt::format("rule 26: job {} failed ({}); {}{}: {}", task.job.job,
-                                     task.job.reason, task.order.reason,
-                                     task.avoid.empty() ? "" : " away from " + join(task.avoid),
-                                     input.result.text)});
+  decision.event({.type = is_done ? "job.retried" : "job.left",
+                  .cluster = task.order.cluster,
+                  .text = fmt::format("rule 26: job {} failed ({}); {}{}: {}", task.job.job,
+                                      task.job.reason, task.order.reason,
+                                      task.avoid.empty() ? "" : " away from " + join(task.avoid),
+                                      input.result.text)});
 }
 
 }  // namespace requal::remediation

@@ -35,14 +35,15 @@ class Muting : public testing::Test, public World {
     tell(report_of(node));
   }
   [[nodiscard]] Strings alerts_of(const std::string& name) const {
-    const Chart& chart =
+    const HealthState& chart =
         name.starts_with('h') ? engine->state().hosts.at(name).chart : record_of(name).chart;
     Strings names;
     std::ranges::transform(chart.alerts, std::back_inserter(names), &health::Alert::name);
     return names;
   }
   [[nodiscard]] size_t alert_events() const {
-    return std::ranges::count_if(notes, [](auto& note) { return note.type.starts_with("alert."); });
+    return std::ranges::count_if(events,
+                                 [](auto& event) { return event.type.starts_with("alert."); });
   }
 };
 
@@ -82,8 +83,8 @@ TEST_F(Muting, AFatalHardwareEventIsOwedAValidationOnceEvenIfItIsReportedLate) {
   tell(Signalled{"", "h2", {"alertmanager", "xid-79", kGpu, "", within_ms}});
   const auto owing = [&] {
     Strings names;
-    for (const Note& note : notes) {
-      names.insert(names.end(), note.type == "validation.owed" ? 1 : 0, note.host);
+    for (const Event& event : events) {
+      names.insert(names.end(), event.type == "validation.owed" ? 1 : 0, event.host);
     }
     return names;
   };

@@ -117,7 +117,7 @@ void heed_fresh_view(Decision& decision, Node& node, const NodeView& view, bool 
     node.cordon.is_ours = node.cordon.is_seen && view.cordon_mark == node.cordon.mark;
   } else if (node.cordon.is_ours && !has_acted) {
     decline_alerts(node);
-    decision.note(node, "node.uncordoned", "someone else lifted our cordon", "an operator");
+    decision.event(node, "node.uncordoned", "someone else lifted our cordon", "an operator");
     end_repair(decision, node, Phase::cancelled, "an operator uncordoned the node");
     drop_cordon(decision, node);
   } else {
@@ -185,20 +185,20 @@ void credit_node(Decision& decision, Node& node, const TaskEnded& input) {
   switch (input.task.kind) {
     case TaskKind::cordon:
       if (node.cordon.is_seen) {
-        decision.note(node, "node.cordoned",
-                      !result.text.empty()  ? result.text + ", so the cordon is only a record"
-                      : node.cordon.is_ours ? "no new job lands on it"
-                                            : "it has someone else's cordon, which will be left");
+        decision.event(node, "node.cordoned",
+                       !result.text.empty()  ? result.text + ", so the cordon is only a record"
+                       : node.cordon.is_ours ? "no new job lands on it"
+                                             : "it has someone else's cordon, which will be left");
       }
       break;
     case TaskKind::uncordon:
       if (node.cordon.is_ours) {
-        decision.note(node, "node.uncordoned", "it takes jobs again").repair = input.task.repair;
+        decision.event(node, "node.uncordoned", "it takes jobs again").repair = input.task.repair;
       }
       drop_cordon(decision, node);
       break;
     case TaskKind::requeue_jobs:
-      decision.note(node, "job.requeued", "rule 25: " + result.text);
+      decision.event(node, "job.requeued", "rule 25: " + result.text);
       break;
     case TaskKind::reserve:
       node.spare = result.spare;
@@ -206,7 +206,7 @@ void credit_node(Decision& decision, Node& node, const TaskEnded& input) {
         decision.edit_memo(kOccupied + host) = {.until_ms = decision.now_ms + kDayMs,
                                                 .subject = host};
       }
-      decision.note(node, "spare.reserved", result.spare.host + " is reserved for it");
+      decision.event(node, "spare.reserved", result.spare.host + " is reserved for it");
       break;
     case TaskKind::give_back:
       node.spare = {};
@@ -237,7 +237,7 @@ void end_deletion(Decision& decision, Node& node, const TaskEnded& input) {
     return;
   }
   if (result.status != Status::done) {
-    decision.note(node, "node.old-disks-kept", result.text);
+    decision.event(node, "node.old-disks-kept", result.text);
   }
   node.rejoined_ms = 0;
 }
@@ -246,9 +246,9 @@ void end_announcement(Decision& decision, Node& node, const TaskEnded& input) {
   const Move move = node.unannounced.front();
   const auto say = [&](const std::string& type, const std::string& what) {
     decision
-        .note(node, type,
-              fmt::format("its {} is done, but {}: {}", name_of(move.order.action), what,
-                          printable(input.result.text, 400)))
+        .event(node, type,
+               fmt::format("its {} is done, but {}: {}", name_of(move.order.action), what,
+                           printable(input.result.text, 400)))
         .repair = move.repair;
   };
   const bool is_first_try = !node.setbacks.contains(name_of(input.task.kind));
@@ -269,7 +269,7 @@ void end_announcement(Decision& decision, Node& node, const TaskEnded& input) {
 
 }  // namespace
 
-bool is_unfit_spare(const HostFile& host) {
+bool is_unfit_spare(const HostRecord& host) {
   return !host.nodes.empty() || is_sick(host) || !host.muted_faults.empty();
 }
 
@@ -302,8 +302,8 @@ void give_next_task(Decision& decision, Node& node, bool wants_cordon) {
       }
       // And one that seems to have failed to give it back may have done so.
       if (kind == TaskKind::give_back && !node.spare.host.empty()) {
-        decision.note(node, "spare.returned",
-                      std::exchange(node.spare.host, {}) + " is not needed");
+        decision.event(node, "spare.returned",
+                       std::exchange(node.spare.host, {}) + " is not needed");
       }
       node.task = decision.issue(task_for(decision, node, kind));
       return;

@@ -7,11 +7,6 @@
 
 namespace requal::remediation {
 
-inline constexpr int64_t kSecondMs = 1000;
-inline constexpr int64_t kMinuteMs = 60 * kSecondMs;
-inline constexpr int64_t kHourMs = 60 * kMinuteMs;
-inline constexpr int64_t kDayMs = 24 * kHourMs;
-
 BOOST_DEFINE_ENUM_CLASS(Mode, active, shadow)
 
 // With no faults and no detectors, it is of every fault.

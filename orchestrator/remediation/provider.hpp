@@ -25,7 +25,7 @@ BOOST_DESCRIBE_STRUCT(ActionOrder, (),
                       (key, action, cluster, node, host, target_host, reason, fence))
 
 // No further try can succeed.
-class Hopeless : public std::runtime_error {
+class PermanentError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -38,7 +38,8 @@ struct ProviderTraits {
 };
 BOOST_DESCRIBE_STRUCT(ProviderTraits, (), (repeats_safely, uses_our_hosts))
 
-// Any thread may call. Calls have deadlines, and throw Hopeless or another std::runtime_error.
+// Any thread may call. Calls have deadlines, and throw PermanentError or another
+// std::runtime_error.
 class Provider {
  public:
   virtual ~Provider() = default;

@@ -30,7 +30,7 @@ std::string action_key(const Node& node, const Alert& alert, Remedy action) {
 // A fault that follows a node from host to host is counted on the node too.
 bool has_not_helped(const Decision& decision, const Node& node, const Alert& alert, Remedy action) {
   const Policy& policy = decision.policy(node);
-  const auto is_spent = [&](const Chart& chart) {
+  const auto is_spent = [&](const HealthState& chart) {
     return count_since(chart.actions, action_key(node, alert, action),
                        decision.now_ms - policy.escalate_window_ms) >= policy.escalate_after;
   };
@@ -122,8 +122,8 @@ void follow(Decision& decision, Node& node, Repair& repair, const Advice& advice
   }
   if (before != advice.action) {
     decision
-        .note(node, before == Remedy::none ? "repair.recommended" : "repair.changed",
-              fmt::format("{} for {} ({})", name_of(repair.action), repair.summary, repair.rule))
+        .event(node, before == Remedy::none ? "repair.recommended" : "repair.changed",
+               fmt::format("{} for {} ({})", name_of(repair.action), repair.summary, repair.rule))
         .data = to_json(repair);
   }
 }

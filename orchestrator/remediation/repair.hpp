@@ -63,7 +63,7 @@ std::string data_lost_by(Remedy action);
 inline constexpr const char* kValidationOwed = "validation.owed";
 
 // For the event stream, the webhooks and, but for those of alerts, the audit log.
-struct Note {
+struct Event {
   int64_t id = 0;  // the store's
   int64_t at_ms = 0;
   std::string type;  // "repair.approved"
@@ -75,6 +75,6 @@ struct Note {
   std::string text;
   json::value data;
 };
-BOOST_DESCRIBE_STRUCT(Note, (), (id, at_ms, type, cluster, node, host, repair, actor, text, data))
+BOOST_DESCRIBE_STRUCT(Event, (), (id, at_ms, type, cluster, node, host, repair, actor, text, data))
 
 }  // namespace requal::remediation

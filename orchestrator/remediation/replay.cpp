@@ -115,24 +115,24 @@ class Replay {
       // Ignored: the repair or the alert has ended before the person came to it.
     }
     const Changes changes = engine_.take_changes();
-    std::ranges::for_each(changes.notes, std::bind_front(&Replay::hear, this));
+    std::ranges::for_each(changes.events, std::bind_front(&Replay::hear, this));
     for (const Task& task : changes.tasks) {
       at(now_ms_, [this, task] { carry_out(task); });
     }
     return reply;
   }
 
-  void hear(const Note& note) {
-    result_.withdrawn += note.type == "repair.withdrawn" ? 1 : 0;
-    result_.approvals += note.type == "repair.approved" ? 1 : 0;
-    if (note.type == "breaker.opened") {
+  void hear(const Event& event) {
+    result_.withdrawn += event.type == "repair.withdrawn" ? 1 : 0;
+    result_.approvals += event.type == "repair.approved" ? 1 : 0;
+    if (event.type == "breaker.opened") {
       ++result_.breaker_openings;
       at(now_ms_ + assumptions_.answer_ms, [this] { tell(BreakerReset{kCluster, kPerson}); });
-    } else if (note.type == "repair.held") {
-      at(now_ms_ + assumptions_.answer_ms, [this, note] {
-        const auto& repair = engine_.state().nodes.at(Node::key_of(kCluster, note.node)).repair;
-        if (repair && repair->id == note.repair && repair->held_by == "consent") {
-          tell(Answered{.repair = note.repair, .actor = kPerson, .expected = repair->action});
+    } else if (event.type == "repair.held") {
+      at(now_ms_ + assumptions_.answer_ms, [this, event] {
+        const auto& repair = engine_.state().nodes.at(Node::key_of(kCluster, event.node)).repair;
+        if (repair && repair->id == event.repair && repair->held_by == "consent") {
+          tell(Answered{.repair = event.repair, .actor = kPerson, .expected = repair->action});
         }
       });
     }

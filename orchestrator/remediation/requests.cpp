@@ -64,10 +64,10 @@ int64_t add_request(Decision& decision, Node& node, const Request& request) {
   if (!request.is_person) {
     count_towards_breaker(decision, node, {.name = "requests of " + request.requester});
   }
-  decision.note(node, "repair.requested",
-                fmt::format("{}, as request {}: {}", name_of(request.action), request.request_id,
-                            request.evidence),
-                request.requester + (request.is_external ? " (external)" : ""));
+  decision.event(node, "repair.requested",
+                 fmt::format("{}, as request {}: {}", name_of(request.action), request.request_id,
+                             request.evidence),
+                 request.requester + (request.is_external ? " (external)" : ""));
   return repair.id;
 }
 
@@ -93,11 +93,11 @@ void approve(Decision& decision, Node& node, Repair& repair, const Answered& inp
   repair.approved_by = input.actor;
   repair.is_approved_by_person = true;
   repair.skips_wait = repair.skips_wait || input.skips_wait;
-  decision.note(node, "repair.approved",
-                fmt::format("{}{}, which loses {}{}", name_of(repair.action),
-                            repair.skips_wait ? " with no wait" : "", repair.data_lost,
-                            input.reason.empty() ? "" : ": " + input.reason),
-                input.actor);
+  decision.event(node, "repair.approved",
+                 fmt::format("{}{}, which loses {}{}", name_of(repair.action),
+                             repair.skips_wait ? " with no wait" : "", repair.data_lost,
+                             input.reason.empty() ? "" : ": " + input.reason),
+                 input.actor);
 }
 
 }  // namespace
@@ -149,7 +149,7 @@ void take_label(Decision& decision, Node& node) {
       add_request(decision, node, request);
     }
   } catch (const Refusal& refusal) {
-    decision.note(node, "request.refused", std::string("its label: ") + refusal.what());
+    decision.event(node, "request.refused", std::string("its label: ") + refusal.what());
   }
   node.label_seen = encode(label);
 }

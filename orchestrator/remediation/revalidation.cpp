@@ -12,14 +12,14 @@ using Status = TaskResult::Status;
 
 constexpr int64_t kRetryMs = kMinuteMs;
 
-Note& say(Decision& decision, const Revalidation& it, const std::string& type,
-          const std::string& text) {
-  return decision.note({.type = type,
-                        .cluster = it.cluster,
-                        .host = it.order.host,
-                        .repair = it.repair,
-                        .text = text,
-                        .data = json::object{{"validation", it.id}}});
+Event& say(Decision& decision, const Revalidation& it, const std::string& type,
+           const std::string& text) {
+  return decision.event({.type = type,
+                         .cluster = it.cluster,
+                         .host = it.order.host,
+                         .repair = it.repair,
+                         .text = text,
+                         .data = json::object{{"validation", it.id}}});
 }
 
 bool has_lost_a_device(const Strings& faults) {
@@ -77,17 +77,17 @@ int64_t begin(Decision& decision, Revalidation it, const std::string& why) {
   }
   it.id = decision.next_number("validation");
   say(decision, it, "validation.queued", why).actor = it.order.requester;
-  HostFile& host = decision.edit_host(name);
+  HostRecord& host = decision.edit_host(name);
   host.revalidation = it;
   host.retry_ms = 0;
   host.deferred.reset();
   return it.id;
 }
 
-void conclude(Decision& decision, HostFile& host, const Revalidation& it,
+void conclude(Decision& decision, HostRecord& host, const Revalidation& it,
               const ValidationResult& result) {
   const bool has_passed = result.verdict == Verdict::pass;
-  Note& note =
+  Event& event =
       say(decision, it,
           has_passed                        ? "validation.passed"
           : result.verdict == Verdict::fail ? "validation.failed"
@@ -96,8 +96,8 @@ void conclude(Decision& decision, HostFile& host, const Revalidation& it,
               "{}{}{}",
               result.host_state.empty() ? "" : "the host is " + result.host_state + ", because ",
               result.reason, result.ticket ? fmt::format("; see ticket {}", *result.ticket) : ""));
-  note.data = to_json(result);
-  note.data.as_object()["validation"] = it.id;
+  event.data = to_json(result);
+  event.data.as_object()["validation"] = it.id;
   // A pass answers the events from before it. A condition that still holds stands.
   for (health::Episode& episode : host.chart.report.episodes) {
     episode.is_dismissed = episode.is_dismissed || (has_passed && !episode.is_condition &&
@@ -112,7 +112,7 @@ void revalidate_after(Decision& decision, const Repair& repair, const std::strin
   if (host.empty() || decision.host(host).revalidation) {
     return;
   }
-  HostFile& file = decision.edit_host(host);
+  HostRecord& file = decision.edit_host(host);
   Revalidation& it = file.deferred ? *file.deferred : file.deferred.emplace();
   it.cluster = repair.cluster;
   it.repair = repair.id;
@@ -132,7 +132,7 @@ void revalidate_after(Decision& decision, const Repair& repair, const std::strin
 }
 
 Reply take_validation(Decision& decision, const ValidationAsked& input) {
-  const HostFile& host = decision.host(input.order.host);
+  const HostRecord& host = decision.host(input.order.host);
   if (!input.cluster.empty()) {
     static_cast<void>(decision.cluster(input.cluster));
   }
@@ -165,7 +165,7 @@ Reply take_validation(Decision& decision, const ValidationAsked& input) {
                   .step = input.vacates ? TaskKind::vacate : TaskKind::validate,
                   .tries_left = input.vacates || input.is_owed ? Revalidation().tries_left : 1,
                   .order = input.order};
-  HostFile& file = decision.edit_host(input.order.host);
+  HostRecord& file = decision.edit_host(input.order.host);
   if (file.deferred) {
     std::ranges::copy(file.deferred->order.faults, std::back_inserter(it.order.faults));
     it.order.second_faults = file.deferred->order.second_faults;
@@ -176,7 +176,7 @@ Reply take_validation(Decision& decision, const ValidationAsked& input) {
   return {.id = id, .is_new = true};
 }
 
-void reconcile(Decision& decision, const std::string& name, HostFile& host) {
+void reconcile(Decision& decision, const std::string& name, HostRecord& host) {
   host.wake_ms = 0;
   refresh_alerts(decision, name, host);
   if (host.deferred && host.nodes.empty() && !host.revalidation &&
@@ -194,7 +194,7 @@ void reconcile(Decision& decision, const std::string& name, HostFile& host) {
   }
 }
 
-void end_task(Decision& decision, HostFile& host, const TaskEnded& input) {
+void end_task(Decision& decision, HostRecord& host, const TaskEnded& input) {
   host.task.reset();
   if (!host.revalidation) {
     return;

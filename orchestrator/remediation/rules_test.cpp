@@ -59,9 +59,9 @@ class Rules : public testing::Test, public World {
   }
   [[nodiscard]] Strings said(const std::string& type) const {
     Strings texts;
-    for (const Note& note : notes) {
-      if (note.type == type) {
-        texts.push_back(note.actor + ": " + note.text);
+    for (const Event& event : events) {
+      if (event.type == type) {
+        texts.push_back(event.actor + ": " + event.text);
       }
     }
     return texts;
@@ -112,7 +112,7 @@ TEST_F(Rules, Rule2AHostSideFaultRepairsTheNodeThatOwnsThePart) {
 
 TEST_F(Rules, Rule3ANotificationCarriesTheAlertsOwnData) {
   fault("n0", "xid-79");
-  EXPECT_EQ(std::ranges::find(notes, "alert.raised", &Note::type)->data,
+  EXPECT_EQ(std::ranges::find(events, "alert.raised", &Event::type)->data,
             to_json(repairs.at(1).evidence.at(0)));
 }
 
@@ -227,7 +227,7 @@ TEST_F(Rules, Rule11WhoAskedWhoApprovedAndWhichRuleDecidedAreRecordedByCluster) 
   EXPECT_THAT(said("repair.requested"), ElementsAre("sentinel: reboot, as request a: seen"));
   EXPECT_THAT(said("repair.recommended"), ElementsAre(HasSubstr("rule 12")));
   EXPECT_THAT(said("repair.approved"), ElementsAre(testing::StartsWith("ann: reboot")));
-  EXPECT_THAT(notes, testing::Each(testing::Field(&Note::cluster, kCluster)));
+  EXPECT_THAT(events, testing::Each(testing::Field(&Event::cluster, kCluster)));
 }
 
 TEST_F(Rules, Rule12ARequestPassesTheSameGates) {
@@ -795,7 +795,7 @@ TEST_F(PeersFaults, AFloodIsOneAlertAndHidesNoFatalOne) {
   for (int number = 0; number < 200; ++number) {
     tell(Signalled{kCluster, "n0", {"alertmanager", "outside-alert", std::to_string(number)}});
   }
-  notes.clear();
+  events.clear();
   for (strike("n1", "xid-79"); nodes["n1"].episodes[0].count < 800'000;
        nodes["n1"].episodes[0].count *= 2) {
     report("n1");

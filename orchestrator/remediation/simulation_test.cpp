@@ -285,28 +285,28 @@ class Simulation final : public World {
     }
   }
 
-  void heard(const Note& note) override {
-    notes.push_back(note);
+  void heard(const Event& event) override {
+    events.push_back(event);
     is_breaker_open_ =
-        note.type.starts_with("breaker.") ? note.type == "breaker.opened" : is_breaker_open_;
-    const auto phase = note.type == "repair.paused" ? Phase::recommended
-                       : note.type.starts_with("repair.") && note.type != "repair.recommended"
-                           ? enum_named<Phase>(note.type.substr(7))
+        event.type.starts_with("breaker.") ? event.type == "breaker.opened" : is_breaker_open_;
+    const auto phase = event.type == "repair.paused" ? Phase::recommended
+                       : event.type.starts_with("repair.") && event.type != "repair.recommended"
+                           ? enum_named<Phase>(event.type.substr(7))
                            : std::optional<Phase>();
     if (!phase) {
       return;
     }
-    at_work_.erase(note.repair);
+    at_work_.erase(event.repair);
     if (phase == Phase::draining || phase == Phase::acting) {
-      at_work_.insert(note.repair);
+      at_work_.insert(event.repair);
       expect(std::ssize(at_work_) <= policy.per_pool, "pool");
     }
-    waiting_ms_[note.repair] = phase == Phase::waiting ? now_ms : waiting_ms_[note.repair];
-    ended_ms_[note.node] = phase >= Phase::done ? now_ms : ended_ms_[note.node];
-    if (phase == Phase::done && repairs.at(note.repair).action != Remedy::remove) {
-      expect(
-          acted_.contains(note.repair) && acted_[note.repair] != nodes.at(note.node).view.boot_id,
-          "health");
+    waiting_ms_[event.repair] = phase == Phase::waiting ? now_ms : waiting_ms_[event.repair];
+    ended_ms_[event.node] = phase >= Phase::done ? now_ms : ended_ms_[event.node];
+    if (phase == Phase::done && repairs.at(event.repair).action != Remedy::remove) {
+      expect(acted_.contains(event.repair) &&
+                 acted_[event.repair] != nodes.at(event.node).view.boot_id,
+             "health");
     }
   }
 
@@ -341,9 +341,9 @@ Life live(uint64_t seed, const Guards& guards) {
     return {.actions = simulation.acts.size()};
   } catch (const Violation& violation) {
     Life life{violation.invariant, "at the task " + encode(simulation.running.order)};
-    for (const Note& note : simulation.notes) {
-      life.story += fmt::format("\n{} {} {} #{} {}", format_time(note.at_ms).substr(11, 8),
-                                note.type, note.node, note.repair, note.text.substr(0, 90));
+    for (const Event& event : simulation.events) {
+      life.story += fmt::format("\n{} {} {} #{} {}", format_time(event.at_ms).substr(11, 8),
+                                event.type, event.node, event.repair, event.text.substr(0, 90));
     }
     for (const auto& [key, node] : simulation.stored.nodes) {
       life.story +=

@@ -29,7 +29,7 @@ BOOST_DESCRIBE_STRUCT(Occurrence, (), (what, at_ms))
 using Occurrences = std::vector<Occurrence>;
 
 // What is known of the health of a node or of a host.
-struct Chart {
+struct HealthState {
   health::AgentReport report;  // with no name if its agent never reported
   Occurrences past_boots;
   std::vector<OutsideSignal> outside;
@@ -37,7 +37,7 @@ struct Chart {
   Occurrences actions;  // "cluster alert action"
   int64_t critical_ms = 0;
 };
-BOOST_DESCRIBE_STRUCT(Chart, (), (report, past_boots, outside, alerts, actions, critical_ms))
+BOOST_DESCRIBE_STRUCT(HealthState, (), (report, past_boots, outside, alerts, actions, critical_ms))
 
 struct Cordon {
   std::string mark;      // empty unless we may have placed one
@@ -64,11 +64,11 @@ BOOST_DESCRIBE_STRUCT(Progress, (),
                       (is_idle, is_drained, has_requeued, old_boot_id, old_scheduler_boot_id,
                        reminded_ms, announced_hold, approved_for, vetted))
 
-struct Setback {
+struct RetryState {
   std::string text;
   int64_t retry_ms = 0;
 };
-BOOST_DESCRIBE_STRUCT(Setback, (), (text, retry_ms))
+BOOST_DESCRIBE_STRUCT(RetryState, (), (text, retry_ms))
 
 // What the node's next boot will have put an end to.
 struct Mending {
@@ -95,7 +95,7 @@ struct Node {
   bool needs_look = false;  // the watch has said something that only a fresh look can confirm
   bool is_removed = false;
   bool awaits_placement = false;  // it was its own host, which has gone to be validated
-  Chart chart;
+  HealthState chart;
   Occurrences warnings;  // by device
   Strings declined;      // alerts that a person has said no to, while they stand
   std::string label_seen;
@@ -109,7 +109,7 @@ struct Node {
   Cordon cordon;
   Spare spare;
   std::optional<Task> task;
-  std::map<std::string, Setback> setbacks;  // by kind of task
+  std::map<std::string, RetryState> setbacks;  // by kind of task
   int64_t wake_ms = 0;
 
   [[nodiscard]] std::string key() const { return key_of(cluster, name); }
@@ -138,8 +138,8 @@ struct Revalidation {
 BOOST_DESCRIBE_STRUCT(Revalidation, (),
                       (id, cluster, repair, step, power_cycles, tries_left, order))
 
-struct HostFile {
-  Chart chart;
+struct HostRecord {
+  HealthState chart;
   Strings nodes;                         // their keys
   std::optional<Revalidation> deferred;  // until its last node has left
   std::optional<Revalidation> revalidation;
@@ -151,7 +151,7 @@ struct HostFile {
   int64_t muted_until_ms = 0;
   Strings muted_faults;  // fatal ones that a window hid, until a validation takes them up
 };
-BOOST_DESCRIBE_STRUCT(HostFile, (),
+BOOST_DESCRIBE_STRUCT(HostRecord, (),
                       (chart, nodes, deferred, revalidation, task, retry_ms, wake_ms, muted_from_ms,
                        muted_until_ms, muted_faults))
 
@@ -207,7 +207,7 @@ BOOST_DESCRIBE_STRUCT(Memo, (), (number, until_ms, subject))
 struct State {
   std::map<std::string, Cluster> clusters;
   std::map<std::string, Node> nodes;
-  std::map<std::string, HostFile> hosts;
+  std::map<std::string, HostRecord> hosts;
   std::map<std::string, JobFile> jobs;
   std::map<std::string, Memo> memos;
 };

@@ -13,7 +13,7 @@ using health::Fix;
 
 bool is_at_work(Phase phase) { return phase == Phase::draining || phase == Phase::acting; }
 
-bool calls_for(const Chart& chart, Fix least) {
+bool calls_for(const HealthState& chart, Fix least) {
   return std::ranges::any_of(chart.alerts,
                              [&](const Alert& alert) { return alert.action >= least; });
 }
@@ -73,10 +73,10 @@ void show_hold(Decision& decision, Node& node, Repair& repair, const Objection& 
   }
   const int64_t remind_ms = decision.policy(node).remind_ms;
   if (std::exchange(progress.announced_hold, objection.guard) != objection.guard) {
-    decision.note(node, "repair.held", objection.reason);
+    decision.event(node, "repair.held", objection.reason);
     progress.reminded_ms = decision.now_ms;
   } else if (decision.now_ms >= progress.reminded_ms + remind_ms && objection.guard != "shadow") {
-    decision.note(
+    decision.event(
         node, "repair.reminder",
         fmt::format("{} for {}: {}", name_of(repair.action), repair.summary, objection.reason));
     progress.reminded_ms = decision.now_ms;
@@ -253,7 +253,7 @@ void enter(Decision& decision, Node& node, Repair& repair, Phase phase, const st
   repair.held_by.clear();
   repair.held_because.clear();
   node.progress.announced_hold.clear();
-  decision.note(node, steps_back ? "repair.paused" : "repair." + name_of(phase), text, actor);
+  decision.event(node, steps_back ? "repair.paused" : "repair." + name_of(phase), text, actor);
 }
 
 void expect_unreserved(const Decision& decision, const std::string& host) {

@@ -214,7 +214,7 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
   void vet(const ActionOrder& order, const std::stop_token& /*stop*/) override {
     before("vet", order.node);
     if (order.action == refused_action) {
-      throw Hopeless("its disk cannot follow");
+      throw PermanentError("its disk cannot follow");
     }
   }
   void announce_move(const ActionOrder& order) override {
@@ -295,7 +295,7 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
   std::map<std::string, FakeHost> hosts;
   std::map<std::string, int> acts;
   std::map<int64_t, Repair> repairs;
-  std::vector<Note> notes;
+  std::vector<Event> events;
   std::vector<ValidationOrder> validations;
   Strings log;  // what was really done
   Strings given_up;
@@ -315,7 +315,7 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
   virtual void done(const std::string& call, const std::string& subject) {
     log.push_back(call + " " + subject);
   }
-  virtual void heard(const Note& note) { notes.push_back(note); }
+  virtual void heard(const Event& event) { events.push_back(event); }
 
  private:
   void store(const Changes& changes) {
@@ -337,8 +337,8 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
     for (const auto& [id, repair] : changes.repairs) {
       repairs[id] = repair;
     }
-    for (const Note& note : changes.notes) {
-      heard(note);
+    for (const Event& event : changes.events) {
+      heard(event);
     }
   }
 };

@@ -1,6 +1,6 @@
-requal_library(server
-  SOURCES campaign_duty.cpp core.cpp host_pool.cpp settings.cpp ticket_duty.cpp webhooks.cpp
-          window_duty.cpp workers.cpp
-          node_duty.cpp chores.cpp roster.cpp spell.cpp
-  PUBLIC campaigns fleet http remediation tickets upkeep
+requal_library(server PUBLIC campaigns fleet http remediation tickets maintenance
   PRIVATE jobs providers schedulers)
+requal_test(servers_test SERVER SOURCES servers_test.cpp LINK lab schedulers)
+
+add_subdirectory(console)
+add_subdirectory(api)

@@ -4,14 +4,14 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/campaigns/enrolment.hpp"
-#include "orchestrator/campaigns/progress.hpp"
-#include "orchestrator/campaigns/turns.hpp"
-#include "orchestrator/jobs/job_run.hpp"
-#include "orchestrator/jobs/runner.hpp"
+#include "orchestrator/fleet/campaigns/enrolment.hpp"
+#include "orchestrator/fleet/campaigns/progress.hpp"
+#include "orchestrator/fleet/campaigns/turns.hpp"
 #include "orchestrator/server/duties.hpp"
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/store/job_records.hpp"
+#include "orchestrator/validation/jobs/job_run.hpp"
+#include "orchestrator/validation/jobs/runner.hpp"
 #include "orchestrator/validation/qualify.hpp"
 
 namespace requal::server {
@@ -25,8 +25,8 @@ constexpr Seconds kTick{0.5};
 constexpr Seconds kBetweenBusyTicks{0.02};  // for other writers to get a turn
 constexpr Seconds kBetweenTidyings{600};
 constexpr Seconds kAfterAnError{5};
-constexpr int64_t kTimeToPlaceMs = remediation::kHourMs;
-constexpr int64_t kMembersKeptMs = 14 * remediation::kDayMs;
+constexpr int64_t kTimeToPlaceMs = kHourMs;
+constexpr int64_t kMembersKeptMs = 14 * kDayMs;
 constexpr const char* kNeverPlaced = "its scheduler never placed the job";
 
 // Null if the cluster runs no jobs.
@@ -35,11 +35,11 @@ jobs::Runner* runner_for(const Settings& settings, const CampaignSpec& spec) {
   return found != settings.clusters.end() ? found->second.jobs.get() : nullptr;
 }
 
-Needs needs_for(const Shift& shift, const CampaignSpec& spec, const std::string& host) {
-  if (!spec.cluster.empty() && runner_for(shift.settings, spec) == nullptr) {
+Needs needs_for(const DutyContext& duty, const CampaignSpec& spec, const std::string& host) {
+  if (!spec.cluster.empty() && runner_for(duty.settings, spec) == nullptr) {
     return {.error = fmt::format("the server has no cluster {} with `jobs`", spec.cluster)};
   }
-  return campaigns::needs_of(shift.core.site(), spec, host);
+  return campaigns::needs_of(duty.core.site(), spec, host);
 }
 
 std::string key_of(const Member& turn) {
@@ -47,11 +47,11 @@ std::string key_of(const Member& turn) {
                      content_id(fmt::format("{} {}", turn.host, turn.started_ms)), turn.turn);
 }
 
-class TurnTaker final : public Warden {
+class TurnTaker final : public RunAdmission {
  public:
-  TurnTaker(const Shift& shift, Campaign campaign, Member member, std::stop_token stop)
-      : shift_(shift),
-        site_(shift.core.site()),
+  TurnTaker(const DutyContext& duty, Campaign campaign, Member member, std::stop_token stop)
+      : duty_(duty),
+        site_(duty.core.site()),
         campaign_(std::move(campaign)),
         member_(std::move(member)),
         stop_(std::move(stop)) {
@@ -64,7 +64,7 @@ class TurnTaker final : public Warden {
     const bool has_a_verdict =
         result.kind == Kind::judged && result.verdict != Verdict::inconclusive;
     if (has_a_verdict || !stop_.stop_requested()) {
-      shift_.write([&](Turn& turn) {
+      duty_.write([&](Turn& turn) {
         turn.store.act_as(site_.actor);
         campaigns::end_turn(turn.store, member_, result, unix_now_ms());
       });
@@ -73,9 +73,9 @@ class TurnTaker final : public Warden {
 
   bool may_serve(Transaction& transaction, const std::string& peer) override {
     bool is_free = campaigns::may_serve(transaction, member_, peer, unix_now_ms());
-    shift_.core.read_engine([&](const remediation::Engine& engine) {
+    duty_.core.read_engine([&](const remediation::Engine& engine) {
       is_free = is_free && campaigns::why_engine_has(transaction, engine.state(),
-                                                     job_clusters_of(shift_.settings),
+                                                     job_clusters_of(duty_.settings),
                                                      campaign_.spec, peer, unix_now_ms())
                                .empty();
     });
@@ -98,7 +98,7 @@ class TurnTaker final : public Warden {
  private:
   TurnResult attempt() {
     try {
-      const Needs needs = needs_for(shift_, campaign_.spec, member_.host);
+      const Needs needs = needs_for(duty_, campaign_.spec, member_.host);
       // A job's order is in the store, so to follow it takes no plan.
       if (!needs.error.empty() && (runner() == nullptr || !run_of_job())) {
         clear_up();
@@ -144,7 +144,7 @@ class TurnTaker final : public Warden {
     if (auto reached = verdict_reached()) {
       return std::move(*reached);
     }
-    request.warden = this;
+    request.admission = this;
     return qualify(site_, request, nobody_, stop_);
   }
 
@@ -172,14 +172,14 @@ class TurnTaker final : public Warden {
 
   // Other campaigns share only the server's threads with this one.
   bool keeps_others_waiting(CampaignBook& book) const {
-    const bool is_full = std::ssize(book.running()) >= shift_.settings.validations_at_once;
+    const bool is_full = std::ssize(book.running()) >= duty_.settings.validations_at_once;
     return std::ranges::any_of(book.open(), [&](const Campaign& each) {
       return (each.id == campaign_.id || is_full) && campaigns::starts_runs(each, unix_now_ms()) &&
              book.has_any(each.id, MemberState::waiting);
     });
   }
 
-  [[nodiscard]] jobs::Runner* runner() const { return runner_for(shift_.settings, campaign_.spec); }
+  [[nodiscard]] jobs::Runner* runner() const { return runner_for(duty_.settings, campaign_.spec); }
 
   [[nodiscard]] std::optional<Run> run_of_job() const {
     Store store = open();
@@ -245,7 +245,7 @@ class TurnTaker final : public Warden {
 
   [[nodiscard]] Store open() const { return {site_.state_dir, site_.actor}; }
 
-  const Shift& shift_;
+  const DutyContext& duty_;
   Site site_;
   Campaign campaign_;
   Member member_;
@@ -257,7 +257,7 @@ class TurnTaker final : public Warden {
 
 class CampaignDuty {
  public:
-  explicit CampaignDuty(const Shift& shift) : shift_(shift) {}
+  explicit CampaignDuty(const DutyContext& duty) : duty_(duty) {}
   CampaignDuty(const CampaignDuty&) = delete;
   CampaignDuty& operator=(const CampaignDuty&) = delete;
   ~CampaignDuty() {
@@ -271,7 +271,7 @@ class CampaignDuty {
     // Before the turns are read, or one that ends in between would be started again.
     std::erase_if(workers_, [](const auto& each) { return each.second.is_done.load(); });
     bool has_work = false;
-    shift_.core.read_store([&](Transaction& store) {
+    duty_.core.read_store([&](Transaction& store) {
       CampaignBook book(store);
       has_work = !book.open().empty() || !book.schedules_due(unix_now_ms()).empty();
     });
@@ -290,7 +290,7 @@ class CampaignDuty {
 
   bool advance() {
     std::map<NeedsKey, std::pair<CampaignSpec, std::string>> unknown;
-    const auto needs = [&](const Campaign& campaign, const Seat& seat) -> const Needs* {
+    const auto needs = [&](const Campaign& campaign, const HostSlot& seat) -> const Needs* {
       const NeedsKey key{campaign.id, seat.pool, seat.profile};
       if (const auto found = needs_.find(key); found != needs_.end()) {
         return &found->second;
@@ -301,11 +301,11 @@ class CampaignDuty {
     bool has_more = false;
     std::vector<Campaign> open;
     std::vector<Member> turns;
-    shift_.write([&](Turn& turn) {
+    duty_.write([&](Turn& turn) {
       turn.store.act_as("requal");
       has_more =
-          campaigns::advance(turn.store, {turn.state, needs, shift_.settings.validations_at_once,
-                                          unix_now_ms(), job_clusters_of(shift_.settings)});
+          campaigns::advance(turn.store, {turn.state(), needs, duty_.settings.validations_at_once,
+                                          unix_now_ms(), job_clusters_of(duty_.settings)});
       open = CampaignBook(turn.store).open();
       turns = CampaignBook(turn.store).running();
     });
@@ -313,7 +313,7 @@ class CampaignDuty {
       tend(*std::ranges::find(open, turn.campaign, &Campaign::id), turn);
     }
     for (const auto& [key, sample] : unknown) {
-      needs_[key] = needs_for(shift_, sample.first, sample.second);
+      needs_[key] = needs_for(duty_, sample.first, sample.second);
     }
     return has_more;
   }
@@ -323,7 +323,7 @@ class CampaignDuty {
     if (!worker.thread.joinable()) {
       worker.thread = std::jthread([this, campaign, turn, &worker](const std::stop_token& stop) {
         try {
-          TurnTaker(shift_, campaign, turn, stop).take();
+          TurnTaker(duty_, campaign, turn, stop).take();
         } catch (const std::exception& error) {
           if (!stop.stop_requested()) {
             log_line(fmt::format("campaign {}, {}: {}", campaign.id, turn.host, error.what()));
@@ -332,7 +332,7 @@ class CampaignDuty {
         }
         worker.is_done = true;
       });
-    } else if (jobs::Runner* runner = runner_for(shift_.settings, campaign.spec);
+    } else if (jobs::Runner* runner = runner_for(duty_.settings, campaign.spec);
                runner != nullptr && campaign.state >= CampaignState::cancelling &&
                worker.next_cancel.passed()) {
       // Again and again, since the job may not have been submitted yet.
@@ -344,10 +344,10 @@ class CampaignDuty {
   bool tidy() {
     bool has_more = false;
     Strings images;
-    shift_.write([&](Turn& turn) {
+    duty_.write([&](Turn& turn) {
       CampaignBook book(turn.store);
       has_more = book.forget_some(unix_now_ms() - kMembersKeptMs,
-                                  unix_now_ms() - shift_.settings.keeps_runs_ms);
+                                  unix_now_ms() - duty_.settings.keeps_runs_ms);
       for (const ImagePin& pin : book.pins()) {
         images.insert(images.end(), {pin.image, pin.previous});
       }
@@ -356,14 +356,14 @@ class CampaignDuty {
       }
     });
     if (!has_more) {
-      drop_kept_images(kept_images_dir(shift_.core.site()), images);
+      drop_kept_images(kept_images_dir(duty_.core.site()), images);
       needs_.clear();  // a pool's plan may have changed
       next_tidying_ = Deadline(kBetweenTidyings);
     }
     return has_more;
   }
 
-  const Shift& shift_;
+  const DutyContext& duty_;
   std::map<NeedsKey, Needs> needs_;
   Deadline next_tidying_{Seconds(60)};
   std::map<std::string, Worker> workers_;
@@ -371,9 +371,9 @@ class CampaignDuty {
 
 }  // namespace
 
-void run_campaigns(const Shift& shift) {
-  CampaignDuty duty(shift);
-  for (Seconds pause(0); sleep_for(pause, shift.stop) && !shift.stop.stop_requested();) {
+void run_campaigns(const DutyContext& duty) {
+  CampaignDuty duty(duty);
+  for (Seconds pause(0); sleep_for(pause, duty.stop) && !duty.stop.stop_requested();) {
     try {
       pause = duty.tick() ? kBetweenBusyTicks : kTick;
     } catch (const LeaseLost&) {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/maintenance/windows.hpp"
 #include "orchestrator/store/engine_records.hpp"
 #include "orchestrator/store/roster_records.hpp"
-#include "orchestrator/upkeep/windows.hpp"
 #include "platform/error.hpp"
 
 namespace requal::server {
@@ -14,9 +14,9 @@ namespace {
 
 // In the same commit, so that no host is allocated in between.
 void apply_to_hosts(Transaction& transaction, const remediation::Changes& changes) {
-  for (const remediation::Note& note : changes.notes) {
-    if (note.type == remediation::kValidationOwed) {
-      upkeep::owe_validation(transaction, note.host, note.text);
+  for (const remediation::Event& event : changes.events) {
+    if (event.type == remediation::kValidationOwed) {
+      maintenance::owe_validation(transaction, event.host, event.text);
     }
   }
 }
@@ -52,13 +52,17 @@ void merge_keys(Changes& all, Changes& more) {
 
 }  // namespace
 
-Core::Core(Site site, const health::FaultCatalog& catalog)
+Core::Core(Site site, const health::FaultCatalog& catalog, Use use)
     : site_(std::move(site)),
       catalog_(catalog),
+      use_(use),
       writer_(site_.state_dir, site_.actor),
       follower_(site_.state_dir, site_.actor) {
   read_store([&](Transaction& store) { is_shared_ = RosterBook(store).is_shared(); });
-  catch_up();
+  if (use_ == Use::server) {
+    writer_.write().commit();  // so that a command's write that began before is in the engine
+    catch_up();
+  }
 }
 
 void Core::on_commit(Committed committed) {
@@ -97,7 +101,7 @@ Engine& Core::engine_as_of(Transaction& transaction) {
 Engine& Core::follow() {
   Transaction transaction = follower_.read();
   Engine& engine = engine_as_of(transaction);
-  set_last_note_id(transaction.last_note_id());
+  set_last_event_id(transaction.last_event_id());
   return engine;
 }
 
@@ -120,7 +124,9 @@ void Core::write(const std::function<void(Turn&)>& work) {
     try {
       commit(jobs);
     } catch (const std::exception& error) {
-      log_line(std::string("nothing could be stored: ") + error.what());
+      if (use_ == Use::server) {
+        log_line(std::string("nothing could be stored: ") + error.what());
+      }
       for (Job* each : jobs) {
         each->error = std::make_exception_ptr(std::runtime_error(error.what()));
       }
@@ -135,7 +141,7 @@ void Core::write(const std::function<void(Turn&)>& work) {
 }
 
 void Core::commit(const std::vector<Job*>& jobs) {
-  if (const std::scoped_lock lock(engine_mutex_); !engine_) {
+  if (const std::scoped_lock lock(engine_mutex_); !engine_ && use_ == Use::server) {
     follow();  // which takes too long to keep other writers waiting
   }
   Transaction transaction = writer_.write();
@@ -149,15 +155,23 @@ void Core::commit(const std::vector<Job*>& jobs) {
 }
 
 void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
-  Engine& deciding = engine_as_of(transaction);
+  if (use_ == Use::command) {
+    engine_.reset();
+  }
+  Engine* loaded = use_ == Use::server ? &engine_as_of(transaction) : nullptr;
+  const auto engine = [&]() -> Engine& {
+    return *(loaded = loaded != nullptr ? loaded : &engine_as_of(transaction));
+  };
   Changes all;
-  Turn turn{transaction, deciding.state(), [&](const remediation::Input& input) {
+  Turn turn{transaction, [&]() -> const remediation::State& { return engine().state(); },
+            [&](const remediation::Input& input) {
+              Engine& deciding = engine();
               const remediation::Reply reply = deciding.apply(input, unix_now_ms());
               Changes changes = deciding.take_changes();
               transaction.save(deciding.state(), changes);
               apply_to_hosts(transaction, changes);
               std::ranges::move(changes.tasks, std::back_inserter(all.tasks));
-              std::ranges::move(changes.notes, std::back_inserter(all.notes));
+              std::ranges::move(changes.events, std::back_inserter(all.events));
               if (is_shared_) {
                 merge_keys(all, changes);
               }
@@ -172,19 +186,19 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
       job->error = std::current_exception();
     }
   }
-  if (is_shared_) {
+  if (is_shared_ && loaded != nullptr) {
     version_ = EngineBook(transaction).announce(version_, all);
   }
-  const int64_t last_id = transaction.last_note_id();
+  const int64_t last_id = transaction.last_event_id();
   transaction.commit();
   tell_of(all);
-  set_last_note_id(last_id);
+  set_last_event_id(last_id);
 }
 
-void Core::set_last_note_id(int64_t id) {
+void Core::set_last_event_id(int64_t id) {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(last_note_id_, id) != id) {
-    noted_.notify_all();
+  if (std::exchange(last_event_id_, id) != id) {
+    event_stored_.notify_all();
   }
 }
 
@@ -237,28 +251,28 @@ void Core::read_store(const std::function<void(Transaction&)>& look) {
   return_reader(std::move(store));
 }
 
-int64_t Core::last_note_id() {
+int64_t Core::last_event_id() {
   const std::scoped_lock lock(mutex_);
-  return last_note_id_;
+  return last_event_id_;
 }
 
-int64_t Core::await_note_past(int64_t id, const Deadline& deadline, const std::stop_token& stop) {
+int64_t Core::await_event_past(int64_t id, const Deadline& deadline, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  noted_.wait_for(lock, stop, deadline.left(), [&] { return last_note_id_ > id; });
-  return last_note_id_;
+  event_stored_.wait_for(lock, stop, deadline.left(), [&] { return last_event_id_ > id; });
+  return last_event_id_;
 }
 
 void log_line(const std::string& text) {
   std::cerr << fmt::format("{} {}\n", format_time(unix_now_ms()), printable(text));
 }
 
-std::string subject_of(const remediation::Note& note) {
-  if (note.cluster.empty() && note.host.empty()) {
+std::string subject_of(const remediation::Event& event) {
+  if (event.cluster.empty() && event.host.empty()) {
     return "the site";
   }
-  const bool is_of_a_host = note.node.empty() && !note.host.empty();
-  return (is_of_a_host ? note.host : join(split(note.cluster + "\n" + note.node, "\n"), "/")) +
-         (note.repair > 0 ? fmt::format(", repair {}", note.repair) : "");
+  const bool is_of_a_host = event.node.empty() && !event.host.empty();
+  return (is_of_a_host ? event.host : join(split(event.cluster + "\n" + event.node, "\n"), "/")) +
+         (event.repair > 0 ? fmt::format(", repair {}", event.repair) : "");
 }
 
 }  // namespace requal::server

@@ -13,7 +13,8 @@ namespace requal::server {
 // A writer's turn. It must refuse, by an exception, before it has changed anything.
 struct Turn {
   Transaction& store;
-  const remediation::State& state;
+  // These two load the engine, which is slow in a command's own process.
+  std::function<const remediation::State&()> state;
   std::function<remediation::Reply(const remediation::Input&)> apply;
 };
 
@@ -21,7 +22,11 @@ class Core {
  public:
   using Committed = std::function<void(const remediation::Changes&)>;
 
-  Core(Site site, const health::FaultCatalog& catalog);
+  // A server keeps its engine loaded. A command is one of many that may write, so it loads the
+  // engine only for a turn that needs it.
+  enum class Use { server, command };
+
+  Core(Site site, const health::FaultCatalog& catalog, Use use = Use::server);
 
   // Told of each commit from now on, and of the tasks in what other servers commit. It may be told
   // of a task that has no result yet more than once, and must not call back.
@@ -38,9 +43,9 @@ class Core {
   // Whether other servers may have the store too.
   [[nodiscard]] bool is_shared() const { return is_shared_; }
 
-  [[nodiscard]] int64_t last_note_id();
+  [[nodiscard]] int64_t last_event_id();
   // Returns the last id, once that is past `id` or at the deadline or the stop.
-  int64_t await_note_past(int64_t id, const Deadline& deadline, const std::stop_token& stop);
+  int64_t await_event_past(int64_t id, const Deadline& deadline, const std::stop_token& stop);
 
   [[nodiscard]] const Site& site() const { return site_; }
   [[nodiscard]] const health::FaultCatalog& catalog() const { return catalog_; }
@@ -60,10 +65,11 @@ class Core {
   remediation::Engine& follow();
   remediation::Engine& engine_as_of(Transaction& transaction);
   void tell_of(const remediation::Changes& changes);
-  void set_last_note_id(int64_t id);
+  void set_last_event_id(int64_t id);
 
   const Site site_;
   const health::FaultCatalog catalog_;
+  const Use use_;
   // Locks are taken in this order: the writer's, the database's, the engine's, the last. So one
   // who has a transaction of their own may read the engine.
   std::mutex writer_mutex_;
@@ -79,13 +85,13 @@ class Core {
   std::vector<std::unique_ptr<Store>> readers_;
   size_t readers_lent_ = 0;
   std::condition_variable reader_returned_;
-  int64_t last_note_id_ = 0;
-  std::condition_variable_any noted_;
+  int64_t last_event_id_ = 0;
+  std::condition_variable_any event_stored_;
 };
 
 // One line on standard error.
 void log_line(const std::string& text);
 // "gpu1, repair 4"
-std::string subject_of(const remediation::Note& note);
+std::string subject_of(const remediation::Event& event);
 
 }  // namespace requal::server

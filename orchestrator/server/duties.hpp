@@ -6,7 +6,7 @@
 namespace requal::server {
 
 // One server's spell at a duty. It ends when the server stops, or another takes the duty over.
-struct Shift {
+struct DutyContext {
   Core& core;  // to read from
   const Settings& settings;
   // As Core::write(), but it throws LeaseLost once another server has the duty.
@@ -16,9 +16,9 @@ struct Shift {
 
 // Each returns soon after its shift's stop, keeps its place in the store, and is started again
 // after an error.
-void run_campaigns(const Shift& shift);
-void tend_tickets(const Shift& shift);
-void keep_windows(const Shift& shift);
-void keep_failed_nodes(const Shift& shift);
+void run_campaigns(const DutyContext& duty);
+void tend_tickets(const DutyContext& duty);
+void keep_windows(const DutyContext& duty);
+void keep_failed_nodes(const DutyContext& duty);
 
 }  // namespace requal::server

@@ -5,19 +5,19 @@
 #include <fmt/format.h>
 
 #include "harness/run_reader.hpp"
-#include "orchestrator/campaigns/enrolment.hpp"
+#include "orchestrator/fleet/campaigns/enrolment.hpp"
 #include "orchestrator/fleet/hosts.hpp"
+#include "orchestrator/fleet/maintenance/windows.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
 #include "orchestrator/store/job_records.hpp"
-#include "orchestrator/upkeep/windows.hpp"
 #include "orchestrator/validation/qualify.hpp"
 #include "orchestrator/validation/settlement.hpp"
 
 namespace requal::server {
 namespace {
 
-using remediation::Hopeless;
-using remediation::NotYet;
+using remediation::PermanentError;
+using remediation::RetryLater;
 using remediation::Spare;
 using remediation::ValidationOrder;
 using remediation::ValidationResult;
@@ -28,7 +28,7 @@ Host known_host(Transaction& transaction, const std::string& name) {
   if (auto host = transaction.find_host(name)) {
     return std::move(*host);
   }
-  throw Hopeless("the host is no longer registered");
+  throw PermanentError("the host is no longer registered");
 }
 
 QualifyRequest request_for(const ValidationOrder& order, const Host& host) {
@@ -95,8 +95,8 @@ class StoredHosts final : public remediation::HostPool {
       set_state(transaction, *host, HostState::available, "it was reserved, and not used");
       // A window that ended meanwhile took it for a host that a tenant would vacate.
       if (const Strings muted = muted_faults_of(host->name); !muted.empty()) {
-        upkeep::owe_validation(transaction, host->name,
-                               "a maintenance window muted " + join(muted));
+        maintenance::owe_validation(transaction, host->name,
+                                    "a maintenance window muted " + join(muted));
       }
     }
     transaction.commit();
@@ -110,7 +110,7 @@ class StoredHosts final : public remediation::HostPool {
       return order.left_nodes.empty() || is_one_of(vm, order.left_nodes);
     });
     if (!host.vms.empty()) {
-      throw Hopeless(fmt::format(
+      throw PermanentError(fmt::format(
           "it was adopted with other VMs ({}); vacate it once they have left", join(host.vms)));
     }
     if (host.state == HostState::allocated) {
@@ -144,14 +144,15 @@ class StoredHosts final : public remediation::HostPool {
       return *earlier;
     }
     if (host.state == HostState::allocated || host.state == HostState::retired) {
-      throw Hopeless("the host is " + name_of(host.state));
+      throw PermanentError("the host is " + name_of(host.state));
     }
     if (const auto withdrawal = JobRecords(transaction).withdrawal(host.name)) {
       // A validation that waits keeps campaigns off its host.
       if (withdrawal->is_given_up()) {
-        throw Hopeless("it is a bare-metal node, which a campaign over its cluster validates");
+        throw PermanentError(
+            "it is a bare-metal node, which a campaign over its cluster validates");
       }
-      throw NotYet("it is a bare-metal node, which a job validates once its ticket is closed");
+      throw RetryLater("it is a bare-metal node, which a job validates once its ticket is closed");
     }
     std::string refusal;
     core_.read_engine([&](const remediation::Engine& engine) {
@@ -159,13 +160,13 @@ class StoredHosts final : public remediation::HostPool {
                                                     host.name);
     });
     if (!refusal.empty()) {
-      throw Hopeless(refusal);
+      throw PermanentError(refusal);
     }
     const auto lease = transaction.lease(host.name);
     const bool is_left = lease && is_abandoned(*lease);
     transaction.commit();
     if (const std::string why = is_left ? "" : obstacle(host.name); !why.empty()) {
-      throw NotYet(why);
+      throw RetryLater(why);
     }
     const Qualification result = qualify_or_note(order, host, stop);
     const std::vector<Finding>& findings = result.run.judgement.findings;
@@ -207,7 +208,7 @@ class StoredHosts final : public remediation::HostPool {
         transaction.commit();
       }
       if (host.lacks_uri()) {
-        throw Hopeless(error.what());
+        throw PermanentError(error.what());
       }
       throw;
     }

@@ -10,11 +10,11 @@ void tell_of(Transaction& store, const ServerEntry& server, const std::string& t
   if (RosterBook(store).is_shared()) {
     const std::string text = fmt::format("server {} at {} on {} {}", server.id, server.url,
                                          server.process.machine, what);
-    store.add_note({.at_ms = unix_now_ms(),
-                    .type = type,
-                    .actor = "requal",
-                    .text = text,
-                    .data = json::object{{"server", server.id}, {"url", server.url}}});
+    store.add_event({.at_ms = unix_now_ms(),
+                     .type = type,
+                     .actor = "requal",
+                     .text = text,
+                     .data = json::object{{"server", server.id}, {"url", server.url}}});
     log_line(text);
   }
 }

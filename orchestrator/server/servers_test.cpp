@@ -1,9 +1,9 @@
 // Real `requal serve` processes on one real PostgreSQL.
-#include "orchestrator/api/testing.hpp"
-#include "orchestrator/providers/testing.hpp"
+#include "orchestrator/remediation/providers/testing.hpp"
+#include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/store/roster_records.hpp"
 #include "orchestrator/store/testing.hpp"
-#include "orchestrator/vm/tenant_vm.hpp"
+#include "orchestrator/validation/vm/tenant_vm.hpp"
 #include "platform/http_testing.hpp"
 
 namespace requal {
@@ -193,9 +193,9 @@ TEST_F(Servers, TheyShareTheClustersAndOneSendsTheWebhooksUntilItLeaves) {
   EXPECT_THAT(lines("calls"), ElementsAre(testing::StartsWith("two once")));
 
   // An event that is on its way at a stop is sent again.
-  const std::vector<remediation::Note> notes = store().read().notes({});
+  const std::vector<remediation::Event> events = store().read().events({});
   const int64_t approval =
-      std::ranges::find(notes, "repair.approved", &remediation::Note::type)->id;
+      std::ranges::find(events, "repair.approved", &remediation::Event::type)->id;
   ASSERT_TRUE(comes_true([&] { return store().read().webhook_place("it") == approval; }));
   kill(pid(), SIGTERM);
   EXPECT_TRUE(comes_true([&] {
@@ -241,13 +241,14 @@ TEST_F(OneServer, PrunesByItsConfiguration) {
   Store opened = store();
   Transaction transaction = opened.write();
   for (const int64_t age_days : {9, 3, 0}) {
-    transaction.add_note({.at_ms = unix_now_ms() - (age_days * 86'400'000), .type = "node.placed"});
+    transaction.add_event(
+        {.at_ms = unix_now_ms() - (age_days * 86'400'000), .type = "node.placed"});
   }
   transaction.commit();
   EXPECT_EQ(ok({"store", "prune", "--events", "2d", "--dry-run"}).document.at("events"), 2);
   EXPECT_THAT(refused({"store", "prune", "--runs", "5 min"}), HasSubstr("--runs: "));
   serve("retention: {events: 7 Days, runs: forever}");
-  EXPECT_TRUE(comes_true([&] { return opened.read().notes({}).size() == 2; }));
+  EXPECT_TRUE(comes_true([&] { return opened.read().events({}).size() == 2; }));
   EXPECT_THAT(opened.read().audit_log("", 10), SizeIs(3));
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "orchestrator/jobs/job_run.hpp"
-#include "orchestrator/providers/providers.hpp"
-#include "orchestrator/schedulers/schedulers.hpp"
+#include "orchestrator/fleet/tickets/settings.hpp"
+#include "orchestrator/fleet/tickets/signing.hpp"
+#include "orchestrator/remediation/providers/providers.hpp"
+#include "orchestrator/remediation/schedulers/schedulers.hpp"
 #include "orchestrator/store/retention.hpp"
-#include "orchestrator/tickets/settings.hpp"
-#include "orchestrator/tickets/signing.hpp"
+#include "orchestrator/validation/jobs/job_run.hpp"
 #include "platform/error.hpp"
 #include "platform/text_file.hpp"
 #include "results/units.hpp"

@@ -43,9 +43,9 @@ struct Settings {
   std::vector<Webhook> webhooks;
   std::shared_ptr<remediation::PowerSwitch> power;
   std::shared_ptr<const tickets::Settings> tickets;  // null if they go nowhere
-  int64_t keeps_runs_ms = int64_t{400} * 86'400'000;
-  int64_t keeps_events_ms = int64_t{90} * 86'400'000;
-  int64_t keeps_tickets_ms = int64_t{1830} * 86'400'000;
+  int64_t keeps_runs_ms = 400 * kDayMs;
+  int64_t keeps_events_ms = 90 * kDayMs;
+  int64_t keeps_tickets_ms = 1830 * kDayMs;
   Seconds takeover{15};  // of a silent server's work, by another
 };
 

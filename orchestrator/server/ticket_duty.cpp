@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/tickets/handling.hpp"
+#include "orchestrator/fleet/tickets/settings.hpp"
+#include "orchestrator/fleet/tickets/tracker_sync.hpp"
 #include "orchestrator/server/duties.hpp"
 #include "orchestrator/store/job_records.hpp"
-#include "orchestrator/tickets/courier.hpp"
-#include "orchestrator/tickets/handling.hpp"
-#include "orchestrator/tickets/settings.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 
 namespace requal::server {
@@ -22,11 +22,11 @@ tickets::Services services_in(Turn& turn, const tickets::Settings& settings) {
   tickets::Services services{
       .is_validating =
           [&turn](const std::string& host) {
-            const auto file = turn.state.hosts.find(host);
+            const auto file = turn.state().hosts.find(host);
             // A bare-metal node that we keep out is validated by a job, which its cluster's duty
             // starts.
             const auto withdrawal = JobRecords(turn.store).withdrawal(host);
-            return (file != turn.state.hosts.end() && file->second.revalidation.has_value()) ||
+            return (file != turn.state().hosts.end() && file->second.revalidation.has_value()) ||
                    (withdrawal && !withdrawal->is_given_up());
           },
       .validate = [&turn](const std::string& host, const std::string& requester) -> std::string {
@@ -47,13 +47,13 @@ tickets::Services services_in(Turn& turn, const tickets::Settings& settings) {
 }
 
 // Returns whether more may be due.
-bool tend_due(const Shift& shift, const tickets::Settings& settings) {
+bool tend_due(const DutyContext& duty, const tickets::Settings& settings) {
   std::vector<int64_t> due;
-  shift.core.read_store([&](Transaction& store) {
+  duty.core.read_store([&](Transaction& store) {
     due = TicketBook(store).due_tickets(unix_now_ms(), kTicketsATurn);
   });
   if (!due.empty()) {
-    shift.write([&](Turn& turn) {
+    duty.write([&](Turn& turn) {
       turn.store.act_as("requal");
       const tickets::Services services = services_in(turn, settings);
       for (const int64_t id : due) {
@@ -68,12 +68,12 @@ bool tend_due(const Shift& shift, const tickets::Settings& settings) {
 // nothing that a tenant's guest has said.
 class AlertSweep {
  public:
-  AlertSweep(const Shift& shift, const tickets::Settings& settings)
-      : shift_(shift), settings_(settings) {}
+  AlertSweep(const DutyContext& duty, const tickets::Settings& settings)
+      : duty_(duty), settings_(settings) {}
 
   void go_on() {
     const int64_t now_ms = unix_now_ms();
-    while (!opened_ms_.empty() && opened_ms_.front() <= now_ms - remediation::kHourMs) {
+    while (!opened_ms_.empty() && opened_ms_.front() <= now_ms - kHourMs) {
       opened_ms_.pop_front();
     }
     for (const auto& each : next_hosts(now_ms)) {
@@ -84,12 +84,12 @@ class AlertSweep {
         return tickets::ticket_for_alerts(store, each.first, each.second, now_ms);
       };
       std::optional<Ticket> ticket;
-      shift_.core.read_store([&](Transaction& store) { ticket = ticket_in(store); });
+      duty_.core.read_store([&](Transaction& store) { ticket = ticket_in(store); });
       if (!ticket) {
         continue;
       }
       opened_ms_.insert(opened_ms_.end(), ticket->id == 0 ? 1 : 0, now_ms);
-      shift_.write([&](Turn& turn) {
+      duty_.write([&](Turn& turn) {
         if (const std::optional<Ticket> fresh = ticket_in(turn.store)) {
           turn.store.act_as("requal");
           file_ticket(turn.store, *fresh);
@@ -101,11 +101,11 @@ class AlertSweep {
  private:
   std::map<std::string, std::vector<health::Alert>> next_hosts(int64_t now_ms) {
     std::map<std::string, std::vector<health::Alert>> found;
-    shift_.core.read_engine([&](const remediation::Engine& engine) {
+    duty_.core.read_engine([&](const remediation::Engine& engine) {
       const std::set<std::string>& names = engine.alerting_hosts();
       auto name = names.upper_bound(last_host_);
       for (size_t seen = 0; name != names.end() && seen < kHostsASweep; ++name, ++seen) {
-        const remediation::HostFile& host = engine.state().hosts.at(*name);
+        const remediation::HostRecord& host = engine.state().hosts.at(*name);
         for (const health::Alert& alert : host.chart.alerts) {
           // One that a maintenance window may have caused must last anew after it.
           const int64_t since_ms = std::max(alert.since_ms, host.muted_until_ms);
@@ -119,22 +119,22 @@ class AlertSweep {
     return found;
   }
 
-  const Shift& shift_;
+  const DutyContext& duty_;
   const tickets::Settings& settings_;
   std::string last_host_;
   std::deque<int64_t> opened_ms_;  // in the last hour
 };
 
-void deliver(const Shift& shift, const std::string& name, tickets::Tracker& tracker,
+void deliver(const DutyContext& duty, const std::string& name, tickets::Tracker& tracker,
              const std::stop_token& stop) {
-  using Work = tickets::Office::Work;
-  tickets::Courier courier(
-      {shift.core.site(), [&](const Work& work) { shift.core.read_store(work); },
-       [&](const Work& work) { shift.write([&](Turn& turn) { work(turn.store); }); }},
+  using Work = tickets::SyncContext::Work;
+  tickets::TrackerSync sync(
+      {duty.core.site(), [&](const Work& work) { duty.core.read_store(work); },
+       [&](const Work& work) { duty.write([&](Turn& turn) { work(turn.store); }); }},
       name, tracker, stop);
   for (Seconds rest{}; sleep_for(rest, stop) && !stop.stop_requested();) {
     try {
-      rest = courier.step() ? Seconds(0) : kTick;
+      rest = sync.step() ? Seconds(0) : kTick;
     } catch (const LeaseLost&) {
       return;
     } catch (const std::exception& error) {
@@ -146,27 +146,27 @@ void deliver(const Shift& shift, const std::string& name, tickets::Tracker& trac
 
 }  // namespace
 
-void tend_tickets(const Shift& shift) {
+void tend_tickets(const DutyContext& duty) {
   const tickets::Settings settings =
-      shift.settings.tickets ? *shift.settings.tickets : tickets::Settings();
+      duty.settings.tickets ? *duty.settings.tickets : tickets::Settings();
   // The configuration may have gained a tracker, or been mended.
-  shift.write([](Turn& turn) { TicketBook(turn.store).wake_all(); });
+  duty.write([](Turn& turn) { TicketBook(turn.store).wake_all(); });
   // A thread each, so that a tracker that hangs holds up no other, and no deadline.
   std::vector<std::jthread> couriers;
   couriers.reserve(settings.trackers.size());
   for (const auto& each : settings.trackers) {
-    couriers.emplace_back([&shift, &each](const std::stop_token& stop) {
-      deliver(shift, each.first, *each.second, stop);
+    couriers.emplace_back([&duty, &each](const std::stop_token& stop) {
+      deliver(duty, each.first, *each.second, stop);
     });
   }
-  AlertSweep sweep(shift, settings);
-  for (Deadline next_sweep(Seconds(0)); !shift.stop.stop_requested();) {
+  AlertSweep sweep(duty, settings);
+  for (Deadline next_sweep(Seconds(0)); !duty.stop.stop_requested();) {
     if (next_sweep.passed()) {
       sweep.go_on();
       next_sweep = Deadline(kBetweenSweeps);
     }
-    if (!tend_due(shift, settings)) {
-      sleep_for(kTick, shift.stop);
+    if (!tend_due(duty, settings)) {
+      sleep_for(kTick, duty.stop);
     }
   }
 }

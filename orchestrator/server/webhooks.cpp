@@ -5,52 +5,52 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
-#include "orchestrator/tickets/signing.hpp"
+#include "orchestrator/fleet/tickets/signing.hpp"
 
 namespace requal::server {
 namespace {
 
-using remediation::Note;
+using remediation::Event;
 
 constexpr Seconds kSendLimit{15};
 constexpr Seconds kFirstRetry{1};
 constexpr Seconds kLongestRetry{300};
 constexpr int kTriesWhenRefused = 5;
 
-bool is_wanted(const Webhook& hook, const Note& note) {
+bool is_wanted(const Webhook& hook, const Event& event) {
   if (hook.events.empty()) {
-    return !is_one_of(note.type,
+    return !is_one_of(event.type,
                       {"alert.raised", "alert.changed", "alert.cleared", "webhook.dropped"});
   }
-  return note.type != "webhook.dropped" &&
+  return event.type != "webhook.dropped" &&
          std::ranges::any_of(hook.events, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), note.type.c_str(), 0) == 0;
+           return fnmatch(pattern.c_str(), event.type.c_str(), 0) == 0;
          });
 }
 
 // Or a log line could mention everyone, or hide a link.
-std::string slack_text(const Note& note) {
+std::string slack_text(const Event& event) {
   const std::string text =
-      fmt::format("{}: {}: {}", note.type, subject_of(note), printable(note.text));
+      fmt::format("{}: {}: {}", event.type, subject_of(event), printable(event.text));
   return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
-HttpRequest request_for(const Webhook& hook, const Note& note) {
+HttpRequest request_for(const Webhook& hook, const Event& event) {
   const std::string body =
-      hook.is_slack ? dump_json(json::object{{"text", slack_text(note)}, {"mrkdwn", false}})
-                    : encode(note);
-  return tickets::signed_post(hook.url.path, fmt::format("event-{}-{}", note.id, note.at_ms), body,
-                              hook.secret);
+      hook.is_slack ? dump_json(json::object{{"text", slack_text(event)}, {"mrkdwn", false}})
+                    : encode(event);
+  return tickets::signed_post(hook.url.path, fmt::format("event-{}-{}", event.id, event.at_ms),
+                              body, hook.secret);
 }
 
 // Returns why it was given up; empty if it was taken, or at `stop`.
-std::string send(HttpClient& client, const Webhook& hook, const Note& note,
+std::string send(HttpClient& client, const Webhook& hook, const Event& event,
                  const std::stop_token& stop) {
   int refusals = 0;
   for (Seconds pause = kFirstRetry;; pause = std::min(2 * pause, kLongestRetry)) {
     std::string trouble;
     try {
-      HttpResponse response = client.send(request_for(hook, note), Deadline(kSendLimit), stop);
+      HttpResponse response = client.send(request_for(hook, event), Deadline(kSendLimit), stop);
       if (response.is_success()) {
         return "";
       }
@@ -61,11 +61,11 @@ std::string send(HttpClient& client, const Webhook& hook, const Note& note,
     } catch (const std::runtime_error& error) {
       trouble = error.what();
     }
-    if (refusals >= kTriesWhenRefused || unix_now_ms() - note.at_ms > remediation::kDayMs) {
+    if (refusals >= kTriesWhenRefused || unix_now_ms() - event.at_ms > kDayMs) {
       return trouble;
     }
     log_line(
-        fmt::format("webhook {}: event {} will be sent again: {}", hook.name, note.id, trouble));
+        fmt::format("webhook {}: event {} will be sent again: {}", hook.name, event.id, trouble));
     if (!sleep_for(pause, stop)) {
       return "";
     }
@@ -77,38 +77,38 @@ std::string send(HttpClient& client, const Webhook& hook, const Note& note,
 void enrol(Core& core, const Webhook& hook) {
   core.write([&](Turn& turn) {
     turn.store.set_webhook_place(
-        hook.name, turn.store.webhook_place(hook.name).value_or(turn.store.last_note_id()));
+        hook.name, turn.store.webhook_place(hook.name).value_or(turn.store.last_event_id()));
   });
 }
 
-void deliver_events(const Shift& shift, const Webhook& hook) {
-  Core& core = shift.core;
-  const std::stop_token& stop = shift.stop;
+void deliver_events(const DutyContext& duty, const Webhook& hook) {
+  Core& core = duty.core;
+  const std::stop_token& stop = duty.stop;
   HttpClient client(hook.url, hook.trust);
   int64_t place = 0;
   core.read_store([&](Transaction& store) { place = store.webhook_place(hook.name).value_or(0); });
   while (!stop.stop_requested()) {
-    const int64_t newest = core.await_note_past(place, Deadline(Seconds(60)), stop);
-    std::vector<Note> notes;
+    const int64_t newest = core.await_event_past(place, Deadline(Seconds(60)), stop);
+    std::vector<Event> events;
     core.read_store([&](Transaction& store) {
-      notes = store.notes({.cluster = hook.cluster, .past_id = place});
+      events = store.events({.cluster = hook.cluster, .past_id = place});
     });
-    place = notes.empty() ? std::max(place, newest) : notes.back().id;
-    std::erase_if(notes, [&](const Note& note) { return !is_wanted(hook, note); });
-    for (const Note& note : notes) {
-      const std::string trouble = send(client, hook, note, stop);
+    place = events.empty() ? std::max(place, newest) : events.back().id;
+    std::erase_if(events, [&](const Event& event) { return !is_wanted(hook, event); });
+    for (const Event& event : events) {
+      const std::string trouble = send(client, hook, event, stop);
       if (stop.stop_requested()) {
         return;
       }
-      shift.write([&](Turn& turn) {
-        turn.store.set_webhook_place(hook.name, note.id);
+      duty.write([&](Turn& turn) {
+        turn.store.set_webhook_place(hook.name, event.id);
         if (!trouble.empty()) {
-          turn.store.add_note(
+          turn.store.add_event(
               {.at_ms = unix_now_ms(),
                .type = "webhook.dropped",
                .cluster = hook.cluster,
                .actor = "requal",
-               .text = fmt::format("{} never took event {}: {}", hook.name, note.id, trouble)});
+               .text = fmt::format("{} never took event {}: {}", hook.name, event.id, trouble)});
         }
       });
     }

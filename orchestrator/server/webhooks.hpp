@@ -7,6 +7,6 @@ namespace requal::server {
 void enrol(Core& core, const Webhook& hook);
 // Sends it its events in order, each at least once, until the shift's end. Its queue is the
 // stored events past its place.
-void deliver_events(const Shift& shift, const Webhook& hook);
+void deliver_events(const DutyContext& duty, const Webhook& hook);
 
 }  // namespace requal::server

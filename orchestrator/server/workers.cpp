@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/server/chores.hpp"
+#include "orchestrator/server/periodic_tasks.hpp"
 #include "orchestrator/server/webhooks.hpp"
 
 namespace requal::server {
@@ -20,7 +20,7 @@ Workers::Workers(Core& core, const Settings& settings, const std::string& url, L
   }
   core.on_commit([this, listener = std::move(listener)](const remediation::Changes& changes) {
     std::ranges::for_each(changes.tasks, std::bind_front(&Workers::dispatch, this));
-    std::ranges::for_each(changes.notes, listener);
+    std::ranges::for_each(changes.events, listener);
   });
   try {
     answer_roll();
@@ -49,10 +49,10 @@ Workers::~Workers() {
   std::ranges::for_each(threads_, &std::jthread::request_stop);
   threads_.clear();
   core_.on_commit({});
-  for (const auto& [work, spell] : spells_) {
-    spell->end();
+  for (const auto& [work, worker] : workers_) {
+    worker->end();
   }
-  spells_.clear();
+  workers_.clear();
   try {
     roster_.leave();
   } catch (const std::exception& error) {
@@ -63,7 +63,7 @@ Workers::~Workers() {
 // A task of a cluster that no server's configuration has waits until it is back.
 void Workers::dispatch(const remediation::Task& task) {
   const std::scoped_lock lock(mutex_);
-  if (const auto own = spells_.find(work_of(task.order.cluster)); own != spells_.end()) {
+  if (const auto own = workers_.find(work_of(task.order.cluster)); own != workers_.end()) {
     own->second->add(task);
   }
 }
@@ -82,40 +82,40 @@ void Workers::answer_roll() {
   std::map<std::string, int64_t> fences;
   for (const WorkLease& lease : roster_.answer_roll([this](const std::string& work) {
          const std::scoped_lock lock(mutex_);
-         return spells_.contains(work) && spells_.at(work)->has_tasks();
+         return workers_.contains(work) && workers_.at(work)->has_tasks();
        })) {
     fences[lease.work] = lease.fence;
   }
   for (const auto& [name, cluster] : settings_.clusters) {
-    align_spell(name, fences[work_of(name)]);
+    align_worker(name, fences[work_of(name)]);
   }
-  align_spell("", fences[work_of("")]);
+  align_worker("", fences[work_of("")]);
 }
 
-void Workers::align_spell(const std::string& cluster, int64_t fence) {
+void Workers::align_worker(const std::string& cluster, int64_t fence) {
   const std::string work = work_of(cluster);
-  if (const std::scoped_lock lock(mutex_); spells_.contains(work)) {
-    if (spells_.at(work)->fence() == fence) {
+  if (const std::scoped_lock lock(mutex_); workers_.contains(work)) {
+    if (workers_.at(work)->fence() == fence) {
       return;
     }
     log_line("this server no longer does the work of the " + work);
-    spells_.at(work)->end();
-    endings_.add([spell = std::move(spells_.extract(work).mapped())](
-                     const std::stop_token& /*stop*/) mutable { spell.reset(); });
+    workers_.at(work)->end();
+    endings_.add([worker = std::move(workers_.extract(work).mapped())](
+                     const std::stop_token& /*stop*/) mutable { worker.reset(); });
   }
   if (fence == 0) {
     return;
   }
-  auto spell = std::make_shared<Spell>(core_, settings_, cluster, fence);
+  auto worker = std::make_shared<LeasedWorker>(core_, settings_, cluster, fence);
   // No commit comes between the tasks that there are and those that it is told of.
   core_.read_engine([&](const remediation::Engine& engine) {
     for (const remediation::Task& task : engine.tasks()) {
       if (task.order.cluster == cluster) {
-        spell->add(task);
+        worker->add(task);
       }
     }
     const std::scoped_lock lock(mutex_);
-    spells_[work] = spell;
+    workers_[work] = worker;
   });
   if (core_.is_shared()) {
     log_line(fmt::format("this server does the work of the {}, with fence {}", work, fence));

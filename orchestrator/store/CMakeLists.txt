@@ -1,11 +1,7 @@
+find_package(SQLite3 REQUIRED)
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
-requal_library(store
-  SOURCES campaign_records.cpp database.cpp figure_records.cpp migrations.cpp part_records.cpp
-          server_records.cpp sqlite.cpp store.cpp ticket_records.cpp window_records.cpp
-          job_records.cpp location.cpp postgres.cpp retention.cpp roster_records.cpp transfer.cpp
-          fleet_records.cpp
-  PUBLIC results
+requal_library(store PUBLIC results
   PRIVATE remediation PkgConfig::LIBPQ re2 SQLite::SQLite3)
 file(GLOB schema_files CONFIGURE_DEPENDS schema/*.sql)
 requal_embed(store schema_scripts ${schema_files})

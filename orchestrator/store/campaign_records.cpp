@@ -53,7 +53,7 @@ Member member_from(const Row& row) {
   return member;
 }
 
-Seat seat_from(const Row& row) {
+HostSlot seat_from(const Row& row) {
   return {row.text(0),
           row.text(1),
           row.text(2),
@@ -65,7 +65,7 @@ Seat seat_from(const Row& row) {
           row.number(8) > 0};
 }
 
-Prospect prospect_from(const Row& row) {
+CandidateRow prospect_from(const Row& row) {
   return {seat_from(row), row.number(9), row.number(10), row.number(11), row.number(12) != 0};
 }
 
@@ -184,9 +184,9 @@ bool CampaignBook::forget_some(int64_t members_before_ms, int64_t all_before_ms)
   return true;
 }
 
-std::vector<Prospect> CampaignBook::prospects(const std::string& pool, const std::string& rack,
-                                              const std::string& after, int limit,
-                                              const Lookback& lookback) {
+std::vector<CandidateRow> CampaignBook::prospects(const std::string& pool, const std::string& rack,
+                                                  const std::string& after, int limit,
+                                                  const Lookback& lookback) {
   sql::Conditions where{.parameters = cells_of(lookback)};
   // Not by the index of pools, which would have the whole pool sorted for each page.
   where.add("lower(h.pool) = lower({})", pool)
@@ -198,23 +198,23 @@ std::vector<Prospect> CampaignBook::prospects(const std::string& pool, const std
                 prospect_from);
 }
 
-std::vector<Prospect> CampaignBook::prospects(const Strings& names, const Lookback& lookback) {
+std::vector<CandidateRow> CampaignBook::prospects(const Strings& names, const Lookback& lookback) {
   return all_of(of_hosts_named(database(), kSelectProspects, cells_of(lookback), names),
                 prospect_from);
 }
 
-std::vector<Seat> CampaignBook::seats(const Strings& names, int64_t now_ms) {
+std::vector<HostSlot> CampaignBook::seats(const Strings& names, int64_t now_ms) {
   return all_of(of_hosts_named(database(), kSelectSeats, {now_ms}, names), seat_from);
 }
 
-std::vector<Seat> CampaignBook::leased_seats(int64_t now_ms) {
+std::vector<HostSlot> CampaignBook::leased_seats(int64_t now_ms) {
   return all_of(
       database().query(kSelectSeats + "WHERE h.name IN (SELECT host FROM leases)", {now_ms}),
       seat_from);
 }
 
-std::vector<Seat> CampaignBook::idle_seats_like(const Seat& seat, HostState state, int limit,
-                                                int64_t now_ms) {
+std::vector<HostSlot> CampaignBook::idle_seats_like(const HostSlot& seat, HostState state,
+                                                    int limit, int64_t now_ms) {
   std::vector<Row> rows;
   for (const char* side : {">=", "<"}) {
     std::ranges::move(

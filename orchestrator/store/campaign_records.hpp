@@ -91,14 +91,14 @@ BOOST_DESCRIBE_STRUCT(Digest, (),
                        changed))
 
 // A run that ended badly, as the breaker counts it.
-struct Mishap {
+struct CampaignHit {
   std::string host;
   std::string rack;
   std::string sign;  // equal for runs that went wrong alike
   int64_t at_ms = 0;
   bool is_unbroken = true;  // every run since has had this sign
 };
-BOOST_DESCRIBE_STRUCT(Mishap, (), (host, rack, sign, at_ms, is_unbroken))
+BOOST_DESCRIBE_STRUCT(CampaignHit, (), (host, rack, sign, at_ms, is_unbroken))
 
 BOOST_DEFINE_ENUM_CLASS(CampaignState, running, paused, cancelling, voiding, finished, cancelled,
                         voided)
@@ -120,7 +120,7 @@ struct Campaign {
   bool is_enrolled = false;
   bool has_members = true;  // they are dropped in time
   std::string cursor;       // how far enrolling, or voiding, has got
-  std::vector<Mishap> mishaps;
+  std::vector<CampaignHit> mishaps;
   std::optional<Digest> digest;
 
   [[nodiscard]] bool is_open() const { return state < CampaignState::finished; }
@@ -150,7 +150,7 @@ struct ImagePin {
 BOOST_DESCRIBE_STRUCT(ImagePin, (), (pool, image, previous, trial, pinned_ms))
 
 // A host as a campaign sees it.
-struct Seat {
+struct HostSlot {
   std::string name;
   std::string pool;
   std::string rack;
@@ -163,8 +163,8 @@ struct Seat {
 };
 
 // A host in a campaign's scope, with its past.
-struct Prospect {
-  Seat seat;
+struct CandidateRow {
+  HostSlot seat;
   int64_t judged_ms = 0;  // its last pass or failure; 0 if it has had none
   int64_t inconclusive_runs = 0;
   int64_t tickets = 0;
@@ -203,13 +203,15 @@ class CampaignBook : public Book {
   bool forget_some(int64_t members_before_ms, int64_t all_before_ms);
 
   // By name. What is empty lets all through.
-  std::vector<Prospect> prospects(const std::string& pool, const std::string& rack,
-                                  const std::string& after, int limit, const Lookback& lookback);
-  std::vector<Prospect> prospects(const Strings& names, const Lookback& lookback);
-  std::vector<Seat> seats(const Strings& names, int64_t now_ms);
-  std::vector<Seat> leased_seats(int64_t now_ms);
+  std::vector<CandidateRow> prospects(const std::string& pool, const std::string& rack,
+                                      const std::string& after, int limit,
+                                      const Lookback& lookback);
+  std::vector<CandidateRow> prospects(const Strings& names, const Lookback& lookback);
+  std::vector<HostSlot> seats(const Strings& names, int64_t now_ms);
+  std::vector<HostSlot> leased_seats(int64_t now_ms);
   // Some with its pool and profile that nothing has, from its name on and then from the start.
-  std::vector<Seat> idle_seats_like(const Seat& seat, HostState state, int limit, int64_t now_ms);
+  std::vector<HostSlot> idle_seats_like(const HostSlot& seat, HostState state, int limit,
+                                        int64_t now_ms);
   // Of available hosts that nothing has; it stops counting at `most`.
   int idle_count(const std::string& pool, int most, int64_t now_ms);
 

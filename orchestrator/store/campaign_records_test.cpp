@@ -62,20 +62,20 @@ TEST_P(CampaignRecords, ShowHostsWithTheirPastAndWhatHasThem) {
   add_run("a2", "full (in part)", Verdict::pass, 20);
   add_run("a2", "full", Verdict::inconclusive, 30);
   txn.save_ticket({.host = "a2", .opened_ms = 5});
-  const Prospect found = book.prospects("default", "A", "a1", 9, {0, 1, 1, " (in part)"}).at(0);
+  const CandidateRow found = book.prospects("default", "A", "a1", 9, {0, 1, 1, " (in part)"}).at(0);
   EXPECT_EQ(std::tie(found.judged_ms, found.inconclusive_runs, found.tickets),
             std::tuple(10, 1, 1));
   EXPECT_EQ(book.prospects({"A2", "none"}, {}).at(0).judged_ms, 20);
 
-  const Seat b1 = book.seats({"b1"}, 0).at(0);
-  EXPECT_THAT(names(book.idle_seats_like(b1, HostState::available, 3, 0), &Seat::name),
+  const HostSlot b1 = book.seats({"b1"}, 0).at(0);
+  EXPECT_THAT(names(book.idle_seats_like(b1, HostState::available, 3, 0), &HostSlot::name),
               ElementsAre("b1", "b2", "a1"));
   txn.place_hold("a1", {"ann", "open"});
   txn.grant_lease({"a2", "a210"});
   book.recall("b1", "t", INT64_MAX - 1);
   EXPECT_EQ(book.idle_count("default", 9, 0), 1);
   EXPECT_EQ(book.idle_count("default", 9, INT64_MAX), 2);
-  EXPECT_THAT(names(book.leased_seats(0), &Seat::name), ElementsAre("a2"));
+  EXPECT_THAT(names(book.leased_seats(0), &HostSlot::name), ElementsAre("a2"));
   EXPECT_TRUE(book.seats({"a1"}, 0).at(0).is_held);
   EXPECT_EQ(book.recalled_for("b1", 0), "t");
   book.end_recalls("t");

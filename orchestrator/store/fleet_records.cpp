@@ -162,8 +162,8 @@ std::vector<AuditEntry> FleetBook::milestones(const std::string& host, int64_t p
                 sql::audit_entry_from);
 }
 
-std::vector<remediation::Note> FleetBook::alert_notes(const std::string& host, int64_t past_id,
-                                                      int limit) {
+std::vector<remediation::Event> FleetBook::alert_notes(const std::string& host, int64_t past_id,
+                                                       int limit) {
   // No text can pass for this, since JSON escapes its quotes.
   sql::Conditions where{R"(host = $1 AND record LIKE '%"type":"alert.%')", {host}};
   where.add("id < {}", past_id);
@@ -172,7 +172,7 @@ std::vector<remediation::Note> FleetBook::alert_notes(const std::string& host, i
                                 where.text, limit),
                     where.parameters),
                 [](const Row& row) {
-                  auto note = decode<remediation::Note>(row.text(0));
+                  auto note = decode<remediation::Event>(row.text(0));
                   note.id = row.number(1);
                   return note;
                 });

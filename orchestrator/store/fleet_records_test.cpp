@@ -75,8 +75,8 @@ TEST_P(FleetRecords, AHostsPastAndWiringAreKept) {
   for (const char* action : {"host added", "run started", "run booting", "host available"}) {
     transaction.audit("d", action, "");
   }
-  transaction.add_note({.type = "alert.raised", .host = "d"});
-  transaction.add_note({.type = "repair.reminder", .host = "d", .text = R"("type":"alert.x")"});
+  transaction.add_event({.type = "alert.raised", .host = "d"});
+  transaction.add_event({.type = "repair.reminder", .host = "d", .text = R"("type":"alert.x")"});
   EXPECT_EQ(book.milestones("d", 0, 9).size(), 3);
   EXPECT_EQ(book.milestones("d", 4, 1).at(0).action, "run started");
   EXPECT_EQ(book.alert_notes("d", 0, 1).at(0).id, 1);

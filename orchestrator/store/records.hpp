@@ -72,8 +72,6 @@ struct DriveWrite {
 };
 BOOST_DESCRIBE_STRUCT(DriveWrite, (), (serial, at_ms, bytes))
 
-inline constexpr int64_t kWeekMs = int64_t{7} * 86'400'000;
-
 // libvirt's embedded driver, on the machine that requal runs on.
 inline constexpr const char* kEmbeddedUri = "qemu:///embed";
 

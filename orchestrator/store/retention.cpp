@@ -88,7 +88,7 @@ class OldBook : public Book {
 
   // The newest stays, since streams and webhooks go by its id.
   int64_t drop_events(Place& place) {
-    const int64_t newest = transaction().last_note_id();
+    const int64_t newest = transaction().last_event_id();
     const auto rows = database().query(
         "SELECT id, at_ms FROM events WHERE id > $1 AND id < $2 ORDER BY id LIMIT $3",
         {place.number, newest, kAtOnce});

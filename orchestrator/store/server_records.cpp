@@ -9,7 +9,7 @@
 namespace requal {
 namespace {
 
-using remediation::Note;
+using remediation::Event;
 using remediation::Repair;
 
 constexpr int64_t kVersionsKept = 50'000;
@@ -95,8 +95,8 @@ void Transaction::save(const remediation::State& state, const remediation::Chang
         "$4, record = $5 WHERE repairs.record <> $5",
         {id, repair.cluster, repair.node, repair.is_open() ? 1 : 0, encode(repair)});
   }
-  for (const Note& note : changes.notes) {
-    add_note(note);
+  for (const Event& event : changes.events) {
+    add_event(event);
   }
 }
 
@@ -118,34 +118,34 @@ std::vector<Repair> Transaction::repairs(const Filter& filter) {
       sql::record_from<Repair>);
 }
 
-void Transaction::add_note(const Note& note) {
+void Transaction::add_event(const Event& event) {
   database_.query("INSERT INTO events (at_ms, cluster, host, record) VALUES ($1, $2, $3, $4)",
-                  {note.at_ms, note.cluster, note.host, encode(note)});
-  if (!note.type.starts_with("alert.")) {
+                  {event.at_ms, event.cluster, event.host, encode(event)});
+  if (!event.type.starts_with("alert.")) {
     database_.query(
         "INSERT INTO audit (at_ms, actor, host, action, detail, cluster, node, repair) VALUES ($1, "
         "$2, $3, $4, $5, $6, $7, $8)",
-        {note.at_ms, note.actor, note.host, replace_all(note.type, ".", " "), note.text,
-         note.cluster, note.node, note.repair});
+        {event.at_ms, event.actor, event.host, replace_all(event.type, ".", " "), event.text,
+         event.cluster, event.node, event.repair});
   }
 }
 
-std::vector<Note> Transaction::notes(const Filter& filter) {
+std::vector<Event> Transaction::events(const Filter& filter) {
   sql::Conditions where;
   where.add("cluster = {}", filter.cluster)
       .add("host = {}", filter.host)
       .add("id > {}", filter.past_id);
-  std::vector<Note> found;
+  std::vector<Event> found;
   for (const sql::Row& row :
        database_.query(fmt::format("SELECT record, id FROM events WHERE {} ORDER BY id LIMIT {}",
                                    where.text, filter.limit),
                        where.parameters)) {
-    found.emplace_back(decode<Note>(row.text(0))).id = row.number(1);
+    found.emplace_back(decode<Event>(row.text(0))).id = row.number(1);
   }
   return found;
 }
 
-int64_t Transaction::last_note_id() {
+int64_t Transaction::last_event_id() {
   return database_.query("SELECT coalesce(max(id), 0) FROM events").at(0).number(0);
 }
 
@@ -155,10 +155,10 @@ std::optional<int64_t> Transaction::webhook_place(const std::string& name) {
   return rows.empty() ? std::nullopt : std::optional(rows.front().number(0));
 }
 
-void Transaction::set_webhook_place(const std::string& name, int64_t note_id) {
+void Transaction::set_webhook_place(const std::string& name, int64_t event_id) {
   database_.query(
       "INSERT INTO webhook_places VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET last_event = $2",
-      {name, note_id});
+      {name, event_id});
 }
 
 std::optional<Token> Transaction::find_token(const std::string& hash) {

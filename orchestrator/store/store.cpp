@@ -78,6 +78,10 @@ Transaction::~Transaction() {
   }
 }
 
+void Transaction::mark() { database_.run_script("SAVEPOINT mark"); }
+
+void Transaction::undo_to_mark() { database_.run_script("ROLLBACK TO SAVEPOINT mark"); }
+
 void Transaction::commit() {
   database_.commit();
   open_ = false;

@@ -15,7 +15,7 @@ class Database;
 }
 namespace remediation {
 struct Changes;
-struct Note;
+struct Event;
 struct Repair;
 struct State;
 }  // namespace remediation
@@ -34,6 +34,9 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
   void commit();
+  // undo_to_mark() takes back all that was written since the last mark(), and the rest goes on.
+  void mark();
+  void undo_to_mark();
 
   // Host names are matched without regard to letter case.
   std::optional<Host> find_host(const std::string& name);
@@ -100,13 +103,13 @@ class Transaction {
   // Newest first.
   std::vector<remediation::Repair> repairs(const Filter& filter);
   // As an event and, unless it is of an alert, in the audit log.
-  void add_note(const remediation::Note& note);
+  void add_event(const remediation::Event& event);
   // Oldest first, by cluster and host.
-  std::vector<remediation::Note> notes(const Filter& filter);
-  int64_t last_note_id();
+  std::vector<remediation::Event> events(const Filter& filter);
+  int64_t last_event_id();
   // The last event that a webhook is done with.
   std::optional<int64_t> webhook_place(const std::string& name);
-  void set_webhook_place(const std::string& name, int64_t note_id);
+  void set_webhook_place(const std::string& name, int64_t event_id);
 
   std::optional<Token> find_token(const std::string& hash);
   std::optional<Token> token_named(const std::string& name);

@@ -96,8 +96,6 @@ std::vector<Ticket> TicketBook::tickets(const Filter& filter) {
 }
 
 Allowance TicketBook::allowance(Impact impact) {
-  constexpr int64_t kHourMs = 3'600'000;
-  constexpr int64_t kDayMs = 24 * kHourMs;
   const auto rows = database().query(
       "SELECT respond_ms, restore_ms FROM ticket_deadlines WHERE impact = $1", {name_of(impact)});
   if (!rows.empty()) {
@@ -113,12 +111,12 @@ void TicketBook::set_allowance(Impact impact, const Allowance& allowance) {
       {name_of(impact), allowance.respond_ms, allowance.restore_ms});
 }
 
-Tending TicketBook::tending(int64_t id) {
+TicketSchedule TicketBook::tending(int64_t id) {
   const auto rows = database().query("SELECT tending FROM tickets WHERE id = $1", {id});
-  return rows.empty() ? Tending() : decode<Tending>(rows.front().text(0));
+  return rows.empty() ? TicketSchedule() : decode<TicketSchedule>(rows.front().text(0));
 }
 
-void TicketBook::save_tending(int64_t id, const Tending& tending) {
+void TicketBook::save_tending(int64_t id, const TicketSchedule& tending) {
   database().query("UPDATE tickets SET tending = $2 WHERE id = $1", {id, encode(tending)});
 }
 

@@ -36,7 +36,7 @@ BOOST_DESCRIBE_STRUCT(ClosedTicket, (),
                       (title, reproduce, faults, closed_ms, note, course, resolved_parts,
                        validations_left))
 
-struct Tending {
+struct TicketSchedule {
   std::vector<TicketNews> unsaid;  // while the ticket is withheld
   bool is_said_open = false;
   int64_t clock_ms = 0;  // from which its deadlines count
@@ -48,12 +48,12 @@ struct Tending {
   std::string validation_asker;
   std::string validation_obstacle;
 };
-BOOST_DESCRIBE_STRUCT(Tending, (),
+BOOST_DESCRIBE_STRUCT(TicketSchedule, (),
                       (unsaid, is_said_open, clock_ms, breaches, reopenings, before_reopening,
                        resolved_parts, validations_left, validation_asker, validation_obstacle))
 
 // What a tracker knows of a ticket.
-struct Told {
+struct SentState {
   TicketState state = TicketState::open;
   Impact impact = Impact::outage;
   int reopenings = 0;
@@ -61,13 +61,13 @@ struct Told {
   Strings evidence;  // a digest of each fault
   Strings breaches;
 };
-BOOST_DESCRIBE_STRUCT(Told, (), (state, impact, reopenings, is_proven, evidence, breaches))
+BOOST_DESCRIBE_STRUCT(SentState, (), (state, impact, reopenings, is_proven, evidence, breaches))
 
 BOOST_DEFINE_ENUM_CLASS(LetterKind, opened, updated, escalated, overdue, closed, voided, reopened,
                         restored)
 
 // One message to a tracker. It is stored before it is sent, so each try says the same.
-struct Letter {
+struct TrackerUpdate {
   std::string id;
   std::string key;  // the ticket's
   LetterKind kind = LetterKind::opened;
@@ -75,9 +75,9 @@ struct Letter {
   std::string title;
   Strings lines;
   json::value ticket;
-  Told told;  // once it has arrived
+  SentState told;  // once it has arrived
 };
-BOOST_DESCRIBE_STRUCT(Letter, (), (id, key, kind, resolution, title, lines, ticket, told))
+BOOST_DESCRIBE_STRUCT(TrackerUpdate, (), (id, key, kind, resolution, title, lines, ticket, told))
 
 // A ticket's counterpart in a tracker.
 struct Issue {
@@ -93,9 +93,9 @@ struct Delivery {
   int64_t due_ms = 0;   // 0 with nothing to do
   std::string address;  // of the tracker that has the issue
   Issue issue;
-  Told told;
+  SentState told;
   int letters = 0;  // that have arrived
-  std::optional<Letter> sending;
+  std::optional<TrackerUpdate> sending;
   int64_t doubted_ms = 0;  // since when there may be an issue that we do not know
   int times_lost = 0;
   bool needs_look = false;
@@ -119,8 +119,8 @@ class TicketBook : public Book {
   Allowance allowance(Impact impact);
   void set_allowance(Impact impact, const Allowance& allowance);
 
-  Tending tending(int64_t id);
-  void save_tending(int64_t id, const Tending& tending);
+  TicketSchedule tending(int64_t id);
+  void save_tending(int64_t id, const TicketSchedule& tending);
   // A ticket is due at once whenever it is saved; 0 is never.
   void set_due(int64_t id, int64_t due_ms);
   std::vector<int64_t> due_tickets(int64_t now_ms, int limit);

@@ -14,7 +14,6 @@
 namespace requal {
 namespace {
 
-using remediation::kDayMs;
 using testing::Each;
 using testing::Ge;
 using testing::Pair;

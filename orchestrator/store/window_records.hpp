@@ -10,14 +10,14 @@ namespace requal {
 // then `planned` again.
 BOOST_DEFINE_ENUM_CLASS(WindowState, planned, opening, open, closing, ended, cancelled)
 
-struct UpkeepTask {
+struct MaintenanceTask {
   std::string name;
   bool is_due = true;  // each opening makes it so again
   int64_t done_ms = 0;
   std::string done_by;
   std::string note;
 };
-BOOST_DESCRIBE_STRUCT(UpkeepTask, (), (name, is_due, done_ms, done_by, note))
+BOOST_DESCRIBE_STRUCT(MaintenanceTask, (), (name, is_due, done_ms, done_by, note))
 
 struct WindowOccasion {
   int64_t opened_ms = 0;
@@ -50,7 +50,7 @@ struct Window {
   int64_t ends_ms = 0;
   bool revalidates = false;  // all its hosts count as worked on
   bool is_cancelled = false;
-  std::vector<UpkeepTask> tasks;
+  std::vector<MaintenanceTask> tasks;
   std::vector<WindowOccasion> occasions;  // the last few, oldest first
   std::string reached;  // the last host that its opening or closing has dealt with
   int64_t due_ms = 0;   // when its next step is; 0 once it is over

@@ -3,8 +3,8 @@
 
 #include "orchestrator/store/records.hpp"
 #include "orchestrator/validation/order.hpp"
-#include "orchestrator/vm/domain.hpp"
-#include "orchestrator/vm/worker_client.hpp"
+#include "orchestrator/validation/vm/domain.hpp"
+#include "orchestrator/validation/vm/worker_client.hpp"
 
 namespace requal {
 

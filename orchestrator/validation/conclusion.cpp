@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/baselines/baselines.hpp"
-#include "orchestrator/parts/tracking.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
+#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/validation/baselines/baselines.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "orchestrator/validation/settlement.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "results/reports.hpp"

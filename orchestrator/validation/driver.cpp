@@ -6,13 +6,13 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/parts/tracking.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
+#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/validation/conclusion.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/hooked_steps.hpp"
 #include "orchestrator/validation/hooks.hpp"
 #include "orchestrator/validation/machine.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"
 #include "results/judge.hpp"
@@ -55,12 +55,12 @@ void tend_leases(const std::stop_token& done, const Site& site, std::vector<Leas
 }
 
 // Effects under way, each on a thread of its own, and at most one for a host. Each has a deadline.
-class Crew {
+class EffectThreads {
  public:
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew() { keep_to({}); }
+  EffectThreads() = default;
+  EffectThreads(const EffectThreads&) = delete;
+  EffectThreads& operator=(const EffectThreads&) = delete;
+  ~EffectThreads() { keep_to({}); }
 
   [[nodiscard]] bool is_idle() const { return tasks_.empty(); }
 
@@ -75,9 +75,9 @@ class Crew {
       const std::stop_callback on_abort(abort, [&] { stop.request_stop(); });
       try {
         perform_with_hooks(site, steps, effect.action, stop.get_token());
-        return Event{.effect = effect};
+        return ValidationEvent{.effect = effect};
       } catch (const std::exception& error) {
-        return Event{Event::Kind::failed, effect, printable(error.what())};
+        return ValidationEvent{ValidationEvent::Kind::failed, effect, printable(error.what())};
       }
     });
   }
@@ -91,7 +91,7 @@ class Crew {
     }
   }
 
-  Event next_event() {
+  ValidationEvent next_event() {
     for (auto task = tasks_.begin();; task = ++task == tasks_.end() ? tasks_.begin() : task) {
       if (task->second.outcome.wait_for(Seconds(0.05)) == std::future_status::ready) {
         return tasks_.extract(task).mapped().outcome.get();
@@ -103,7 +103,7 @@ class Crew {
   struct Task {
     Effect effect;
     std::stop_source stop;
-    std::future<Event> outcome;
+    std::future<ValidationEvent> outcome;
   };
   std::map<std::string, Task> tasks_;
 };
@@ -116,13 +116,13 @@ class Driver {
         run_(std::move(run)),
         order_(decode<Order>(run_.order)) {
     for (const Lease& lease : leases) {
-      hosts_.try_emplace(lease.host, site, lease, order_of(lease.host), observer, rendezvous_);
+      hosts_.try_emplace(lease.host, site, lease, order_of(lease.host), observer, peer_sync_);
     }
   }
 
   void run_effects(const std::stop_token& stop) {
     try {
-      Crew crew;
+      EffectThreads crew;
       while (has_effects() || !crew.is_idle()) {
         crew.keep_to(run_.journal.pending);
         for (const Effect& effect : has_effects() ? run_.journal.pending : std::vector<Effect>{}) {
@@ -183,7 +183,7 @@ class Driver {
     return host == run_.journal.hosts.front().name ? order_ : order_.peers.at(0);
   }
 
-  void take(Event event) {
+  void take(ValidationEvent event) {
     const std::string& host = event.effect.host;
     Order& order = order_of(host);
     std::vector<Order> peers = std::move(order.peers);
@@ -199,7 +199,7 @@ class Driver {
     transaction.commit();
   }
 
-  void journal(Transaction& transaction, const Event& event) {
+  void journal(Transaction& transaction, const ValidationEvent& event) {
     const std::vector<RunHost> before = run_.journal.leased_hosts();
     for (const RunHost& host : before) {
       transaction.expect_lease(hosts_.at(host.name).lease());
@@ -207,7 +207,7 @@ class Driver {
     run_.journal = decide(run_.journal, event);
     run_.order = encode(order_);
     transaction.save_run(run_);
-    const bool failed = event.kind == Event::Kind::failed;
+    const bool failed = event.kind == ValidationEvent::Kind::failed;
     transaction.audit(event.effect.host, "run " + name_of(run_.journal.step),
                       fmt::format("run {}: {} {}", run_.id, name_of(event.effect.action),
                                   failed ? "failed: " + event.reason : "done"));
@@ -317,7 +317,7 @@ class Driver {
   Store store_;
   Run run_;
   Order order_;
-  Rendezvous rendezvous_;
+  PeerSync peer_sync_;
   std::map<std::string, HostSteps> hosts_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 // What the fault that emptied a host adds to its validation.
 #include "harness/job.hpp"
-#include "orchestrator/passthrough/drive_history.hpp"
+#include "orchestrator/validation/passthrough/drive_history.hpp"
 
 namespace requal {
 

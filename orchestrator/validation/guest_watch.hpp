@@ -3,7 +3,7 @@
 
 #include "harness/guest_session.hpp"
 #include "orchestrator/validation/order.hpp"
-#include "orchestrator/vm/worker_client.hpp"
+#include "orchestrator/validation/vm/worker_client.hpp"
 
 namespace requal {
 

@@ -3,7 +3,7 @@
 
 #include "harness/channel.hpp"
 #include "orchestrator/testing.hpp"
-#include "orchestrator/vm/console_log.hpp"
+#include "orchestrator/validation/vm/console_log.hpp"
 
 namespace requal {
 namespace {

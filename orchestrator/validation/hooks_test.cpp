@@ -1,8 +1,8 @@
 // The site's hooks, around runs of lab hosts and around a provider's moves.
 #include "orchestrator/validation/hooks.hpp"
 
-#include "orchestrator/api/testing.hpp"
-#include "orchestrator/providers/testing.hpp"
+#include "orchestrator/remediation/providers/testing.hpp"
+#include "orchestrator/server/api/testing.hpp"
 
 namespace requal {
 namespace {

@@ -6,12 +6,12 @@
 #include <fmt/format.h>
 
 #include "harness/run_signals.hpp"
-#include "orchestrator/passthrough/snapshot.hpp"
-#include "orchestrator/passthrough/vm_size.hpp"
-#include "orchestrator/passthrough/wiring.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/host_survey.hpp"
 #include "orchestrator/validation/host_watch.hpp"
+#include "orchestrator/validation/passthrough/snapshot.hpp"
+#include "orchestrator/validation/passthrough/vm_size.hpp"
+#include "orchestrator/validation/passthrough/wiring.hpp"
 #include "orchestrator/validation/staging.hpp"
 #include "platform/error.hpp"
 #include "results/inventory.hpp"
@@ -100,7 +100,7 @@ DomainSpec describe_domain(const Site& site, const Order& order, Attachment& att
 }
 
 HostSteps::HostSteps(const Site& site, Lease lease, Order order, Observer& observer,
-                     Rendezvous& rendezvous)
+                     PeerSync& peer_sync)
     : site_(site),
       store_(site.state_dir, site.actor),
       lease_(std::move(lease)),
@@ -108,7 +108,7 @@ HostSteps::HostSteps(const Site& site, Lease lease, Order order, Observer& obser
       order_(std::move(order)),
       dir_(results_dir(site, order_)),
       observer_(observer),
-      rendezvous_(rendezvous),
+      peer_sync_(peer_sync),
       attachment_(site.attach(host_, site.host_dir(host_))),
       vm_(site.test_vm(host_, lease_)) {}
 
@@ -213,7 +213,7 @@ void HostSteps::record_console() {
 void HostSteps::watch(GuestSession& session, const std::stop_token& stop) {
   if (!order_.serves()) {
     // A peer that does not come up within its own deadlines ends the run, and so this wait.
-    while (order_.job.peering && !rendezvous_.peer_is_up && sleep_for(kBetweenLooks, stop)) {
+    while (order_.job.peering && !peer_sync_.peer_is_up && sleep_for(kBetweenLooks, stop)) {
     }
     watch_guest(vm_, session, limits_for(order_), stop);
     return;
@@ -222,7 +222,7 @@ void HostSteps::watch(GuestSession& session, const std::stop_token& stop) {
   const std::stop_source enough;
   const std::stop_callback on_stop(stop, [&] { enough.request_stop(); });
   const std::jthread timer([&](const std::stop_token& over) {
-    while (!rendezvous_.peer_is_spare && sleep_for(Seconds(1), over)) {
+    while (!peer_sync_.peer_is_spare && sleep_for(Seconds(1), over)) {
     }
     if (sleep_for(kTimeToFinish, over)) {
       enough.request_stop();
@@ -231,7 +231,7 @@ void HostSteps::watch(GuestSession& session, const std::stop_token& stop) {
   try {
     watch_guest(vm_, session, limits_for(order_), enough.get_token());
   } catch (const std::runtime_error&) {
-    if (!rendezvous_.peer_is_spare) {
+    if (!peer_sync_.peer_is_spare) {
       throw;
     }
   }
@@ -267,17 +267,17 @@ void HostSteps::run_plan(const std::stop_token& stop) {
     observer_.job_known(order_.job, folder.read());
   }
   if (folder.results_at_opening() > 0) {
-    rendezvous_.peer_is_up = true;  // or no job would have begun
+    peer_sync_.peer_is_up = true;  // or no job would have begun
   }
   int attempts_ended = 0;
   const EventSink sink = [&](const RunEvent& event) {
     // A process that was suspended past its lease must not add to a run that another has closed.
     store_.read().expect_lease(lease_);
     folder.add(event);
-    serves ? rendezvous_.peer_is_up.store(true) : observer_.event(event);
+    serves ? peer_sync_.peer_is_up.store(true) : observer_.event(event);
     if (const auto* start = std::get_if<AttemptStart>(&event.report);
         start != nullptr && !serves && follows_peer_checks(order_.job, start->check)) {
-      rendezvous_.peer_is_spare = true;
+      peer_sync_.peer_is_spare = true;
     }
     if (std::holds_alternative<AttemptEnd>(event.report) && ++attempts_ended == 1) {
       attachment_->on_checks_running(vm_);
@@ -313,7 +313,7 @@ void HostSteps::run_plan(const std::stop_token& stop) {
     for (const Finding& finding : unfitness_as_peer(record.header, judge(record))) {
       throw std::runtime_error(describe(finding));
     }
-    rendezvous_.peer_is_up = true;
+    peer_sync_.peer_is_up = true;
   }
 }
 

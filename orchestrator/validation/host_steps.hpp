@@ -7,7 +7,7 @@
 #include "harness/run_folder.hpp"
 #include "orchestrator/validation/order.hpp"
 #include "orchestrator/validation/site.hpp"
-#include "orchestrator/vm/console_log.hpp"
+#include "orchestrator/validation/vm/console_log.hpp"
 
 namespace requal {
 
@@ -16,7 +16,7 @@ DomainSpec describe_domain(const Site& site, const Order& order, Attachment& att
 fs::path results_dir(const Site& site, const Order& order);
 
 // Between the threads of a host and its peer.
-struct Rendezvous {
+struct PeerSync {
   std::atomic<bool> peer_is_up = false;     // only then does the host get its job
   std::atomic<bool> peer_is_spare = false;  // the host is past its checks with a peer
 };
@@ -24,7 +24,7 @@ struct Rendezvous {
 // For one thread at a time.
 class HostSteps {
  public:
-  HostSteps(const Site& site, Lease lease, Order order, Observer& observer, Rendezvous& rendezvous);
+  HostSteps(const Site& site, Lease lease, Order order, Observer& observer, PeerSync& peer_sync);
 
   // Throws if it fails or is stopped. Removing the VM cannot be stopped.
   void perform(Action action, const std::stop_token& stop);
@@ -54,7 +54,7 @@ class HostSteps {
   Order order_;
   fs::path dir_;
   Observer& observer_;
-  Rendezvous& rendezvous_;
+  PeerSync& peer_sync_;
   std::unique_ptr<Attachment> attachment_;
   TestVm vm_;
   std::optional<ConsoleRecorder> console_;

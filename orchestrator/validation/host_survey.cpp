@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "harness/kit/rail_port.hpp"
-#include "orchestrator/passthrough/vm_size.hpp"
+#include "orchestrator/validation/passthrough/vm_size.hpp"
 #include "results/inventory.hpp"
 
 namespace requal {

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "harness/job.hpp"
-#include "orchestrator/passthrough/host_agent.hpp"
+#include "orchestrator/validation/passthrough/host_agent.hpp"
 
 namespace requal {
 

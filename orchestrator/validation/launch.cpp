@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "harness/guest_setup.hpp"
-#include "orchestrator/baselines/baselines.hpp"
-#include "orchestrator/baselines/precedents.hpp"
 #include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/validation/baselines/baselines.hpp"
+#include "orchestrator/validation/baselines/precedents.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/machine.hpp"
 #include "platform/json.hpp"
@@ -154,7 +154,7 @@ Image image_for(const Site& site, const Preparation& prepared, const BaseOptions
 }
 
 bool is_admitted(Transaction& transaction, const Preparation& prepared) {
-  if (prepared.warden == nullptr) {
+  if (prepared.admission == nullptr) {
     return true;
   }
   const RunHeader& header = prepared.order.job.header;
@@ -163,7 +163,7 @@ bool is_admitted(Transaction& transaction, const Preparation& prepared) {
   if (!header.peer.empty()) {
     expect_fit_peer(transaction, host, header.peer);
   }
-  return prepared.warden->admit(transaction, header);
+  return prepared.admission->admit(transaction, header);
 }
 
 }  // namespace
@@ -174,7 +174,7 @@ Preparation prepare(const Site& site, const QualifyRequest& request, const PeerT
   Store store(site.state_dir, site.actor);
   Preparation prepared{.host = store.read().host(request.host)};
   prepared.image = request.image.empty() ? pinned_image(store, prepared.host.pool) : request.image;
-  prepared.warden = request.warden;
+  prepared.admission = request.admission;
   const std::string required = store.read().required_plan(prepared.host.pool);
   const Catalog catalog = read_catalog(site.programs_dir);
   prepared.profile = load_profile(prepared.host.profile, catalog);

@@ -7,9 +7,9 @@
 namespace requal {
 
 // Keeps the runs of one request within a budget. Each is called on the thread of that request.
-class Warden {
+class RunAdmission {
  public:
-  virtual ~Warden() = default;
+  virtual ~RunAdmission() = default;
   // Whether a host that nobody named may be chosen as a peer. The transaction only reads.
   virtual bool may_serve(Transaction& transaction, const std::string& peer) = 0;
   // In the transaction that would open the run, whose hosts are free. False if there will be room
@@ -31,7 +31,7 @@ struct QualifyRequest {
   int64_t ticket_wait_ms = 0;
   std::string image;       // empty: the one that the pool pins, or else the newest
   bool runs_once = false;  // whatever comes of the run, no other follows it
-  Warden* warden = nullptr;
+  RunAdmission* admission = nullptr;
 };
 
 struct PeerTerms {
@@ -52,7 +52,7 @@ struct Preparation {
   Order order;          // all but its image
   Strings peer_checks;  // that it has, or would have with a peer
   std::string image;    // that was asked for, or is pinned; empty for the newest
-  Warden* warden = nullptr;
+  RunAdmission* admission = nullptr;
 };
 
 // Changes nothing. Throws InputError for a bad profile or plan.

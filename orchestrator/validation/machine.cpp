@@ -56,9 +56,9 @@ Journal begin_validation(std::vector<RunHost> hosts) {
   return journal;
 }
 
-Journal decide(Journal journal, const Event& event) {
+Journal decide(Journal journal, const ValidationEvent& event) {
   const bool results_are_in = journal.step >= Step::tearing_down;
-  if (event.kind == Event::Kind::taken_over) {
+  if (event.kind == ValidationEvent::Kind::taken_over) {
     if (!results_are_in) {
       abort(journal, event.reason);
     } else if (journal.step == Step::held) {
@@ -66,7 +66,7 @@ Journal decide(Journal journal, const Event& event) {
     }
     return journal;
   }
-  const bool failed = event.kind == Event::Kind::failed;
+  const bool failed = event.kind == ValidationEvent::Kind::failed;
   // Judging has no other way out, so it stays pending until it succeeds.
   if ((failed && journal.step == Step::judging) || std::erase(journal.pending, event.effect) == 0) {
     return journal;

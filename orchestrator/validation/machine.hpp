@@ -13,7 +13,7 @@
 
 namespace requal {
 
-struct Event {
+struct ValidationEvent {
   enum class Kind {
     done,
     failed,
@@ -27,6 +27,6 @@ struct Event {
 
 Journal begin_validation(std::vector<RunHost> hosts);
 // An event about an effect that is not pending changes nothing.
-Journal decide(Journal journal, const Event& event);
+Journal decide(Journal journal, const ValidationEvent& event);
 
 }  // namespace requal

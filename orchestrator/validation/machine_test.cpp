@@ -29,7 +29,7 @@ TEST(Machine, APeerIsGivenBackWhileTheChecksGoOn) {
 
 TEST(Machine, AStaleEventChangesNothing) {
   const Journal journal = begin_validation({{.name = "a"}});
-  EXPECT_EQ(encode(decide(journal, {Event::Kind::failed, {Action::boot_vm, "a"}, "x"})),
+  EXPECT_EQ(encode(decide(journal, {ValidationEvent::Kind::failed, {Action::boot_vm, "a"}, "x"})),
             encode(journal));
 }
 
@@ -44,7 +44,7 @@ void simulate(unsigned seed) {
     ASSERT_LT(turn, 1000);
     journal = decode<Journal>(encode(journal));
     if (journal.step == Step::held) {
-      journal = decide(journal, {.kind = Event::Kind::taken_over, .reason = "retry"});
+      journal = decide(journal, {.kind = ValidationEvent::Kind::taken_over, .reason = "retry"});
       continue;
     }
     const Effect effect = journal.pending.at(random() % journal.pending.size());
@@ -61,9 +61,10 @@ void simulate(unsigned seed) {
       ASSERT_THAT(vms, IsEmpty());
       ASSERT_EQ(journal.abort_reason.empty(), plan_finished);
     }
-    journal = decide(journal, {dies ? Event::Kind::taken_over
-                                    : (fails ? Event::Kind::failed : Event::Kind::done),
-                               effect, "fault"});
+    journal = decide(journal,
+                     {dies ? ValidationEvent::Kind::taken_over
+                           : (fails ? ValidationEvent::Kind::failed : ValidationEvent::Kind::done),
+                      effect, "fault"});
     ASSERT_FALSE(journal.hosts[1].given_back && vms.contains("peer"));
   }
 }

@@ -2,9 +2,9 @@
 #include <string>
 
 #include "harness/job.hpp"
-#include "orchestrator/image/image.hpp"
-#include "orchestrator/passthrough/trouble.hpp"
-#include "orchestrator/vm/topology.hpp"
+#include "orchestrator/validation/image/image.hpp"
+#include "orchestrator/validation/passthrough/trouble.hpp"
+#include "orchestrator/validation/vm/topology.hpp"
 #include "results/judgement.hpp"
 
 namespace requal {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "harness/discovery.hpp"
-#include "orchestrator/passthrough/drive_sets.hpp"
-#include "orchestrator/passthrough/survey.hpp"
 #include "orchestrator/validation/attachment.hpp"
+#include "orchestrator/validation/passthrough/drive_sets.hpp"
+#include "orchestrator/validation/passthrough/survey.hpp"
 #include "orchestrator/validation/recovery.hpp"
 
 namespace requal {

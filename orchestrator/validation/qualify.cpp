@@ -7,7 +7,7 @@
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/host_steps.hpp"
 #include "orchestrator/validation/host_survey.hpp"
-#include "orchestrator/validation/matchmaker.hpp"
+#include "orchestrator/validation/peer_selector.hpp"
 #include "orchestrator/validation/staging.hpp"
 #include "results/paths.hpp"
 
@@ -29,15 +29,16 @@ void recover_own_run(const Site& site, const std::string& host, Observer& observ
   }
 }
 
-class Inquiry {
+class Qualifier {
  public:
-  Inquiry(const Site& site, const QualifyRequest& request, Observer& observer, std::stop_token stop)
+  Qualifier(const Site& site, const QualifyRequest& request, Observer& observer,
+            std::stop_token stop)
       : site_(site),
         request_(request),
         observer_(observer),
         stop_(std::move(stop)),
         alone_(prepare(site, request, {})),
-        matchmaker_(site, request, alone_, asked_ms_) {}
+        selector_(site, request, alone_, asked_ms_) {}
 
   Qualification run() {
     const std::string& host = alone_.host.name;
@@ -47,7 +48,7 @@ class Inquiry {
       for (const std::string& peer : request_.peers) {
         recover(site_, peer, observer_);
       }
-      matchmaker_.expect_named_fit();
+      selector_.expect_named_fit();
     }
     Qualification last = resumed ? std::move(*resumed) : run_with_a_peer();
     // A run that had pairings before it was already the last word.
@@ -79,26 +80,26 @@ class Inquiry {
 
   Qualification launch_run(const QualifyRequest& request, const PeerTerms& terms) {
     Preparation prepared = prepare(site_, request, terms);
-    matchmaker_.assign_addresses(prepared.order);
+    selector_.assign_addresses(prepared.order);
     return launch(site_, std::move(prepared), observer_, stop_);
   }
 
   Qualification run_with_a_peer() {
     while (true) {
-      const auto chosen = matchmaker_.await_next(owes_a_peer(alone_.host), observer_, stop_);
+      const auto chosen = selector_.await_next(owes_a_peer(alone_.host), observer_, stop_);
       if (!chosen) {
         throw std::runtime_error(kInterrupted);
       }
       const std::string& peer = *chosen;
       const bool has_another =
-          !peer.empty() && !request_.runs_once && !matchmaker_.next(true, peer).empty();
+          !peer.empty() && !request_.runs_once && !selector_.next(true, peer).empty();
       try {
         return launch_run(request_, {peer, {}, has_another});
       } catch (const PeerNotFree&) {
-        if (peer.empty() || matchmaker_.was_named(peer)) {
+        if (peer.empty() || selector_.was_named(peer)) {
           throw;
         }
-        matchmaker_.mark_missed(peer);
+        selector_.mark_missed(peer);
       }
     }
   }
@@ -123,7 +124,7 @@ class Inquiry {
                  .campaign = request_.campaign,
                  .ticket_wait_ms = request_.ticket_wait_ms,
                  .image = request_.image,
-                 .warden = request_.warden},
+                 .admission = request_.admission},
                 terms);
     if (!result) {
       return {peer, terms.peer};
@@ -141,7 +142,7 @@ class Inquiry {
 
   std::optional<Qualification> follow_up(const Qualification& last, size_t tried) {
     const std::string& peer = last.run.record.header.peer;
-    matchmaker_.mark_used(peer);
+    selector_.mark_used(peer);
     const Pairing first = pairing_of(last.run.record.header, last.run.judgement);
     if (!last.peer_failures.empty()) {
       observer_.stage(
@@ -149,7 +150,7 @@ class Inquiry {
       const bool needs_another = std::ranges::any_of(
           last.peer_failures,
           [&](const std::string& check) { return is_one_of(check, alone_.peer_checks); });
-      const std::string spare = needs_another ? matchmaker_.next(true) : "";
+      const std::string spare = needs_another ? selector_.next(true) : "";
       examine_peer(peer, last.peer_failures, {needs_another && spare.empty() ? first.host : spare});
     } else if (!first.failed.empty()) {
       return cross_check(first);
@@ -161,8 +162,8 @@ class Inquiry {
     const bool may_run_alone = last.peer_let_down && request_.peers.empty();
     std::string other;
     if (tried < kMostPeersTried) {
-      other = may_run_alone ? matchmaker_.await_next(true, observer_, stop_).value_or("")
-                            : matchmaker_.next(true);
+      other = may_run_alone ? selector_.await_next(true, observer_, stop_).value_or("")
+                            : selector_.next(true);
     }
     if (other.empty() && !may_run_alone) {
       return std::nullopt;
@@ -170,15 +171,14 @@ class Inquiry {
     observer_.stage(other.empty() ? "Trying again with no peer"
                                   : "Trying again with the peer " + other);
     return try_run(
-        request_, {other,
-                   {},
-                   !other.empty() && !matchmaker_.next(true, other).empty() && last.peer_let_down});
+        request_,
+        {other, {}, !other.empty() && !selector_.next(true, other).empty() && last.peer_let_down});
   }
 
   // The peer's pairing goes first, so that the host's own run can be judged knowing all three. If
   // that turns against the peer, the peer needs one more run of its own to be judged in.
   std::optional<Qualification> cross_check(const Pairing& first) {
-    const std::string third = matchmaker_.next(true);
+    const std::string third = selector_.next(true);
     if (third.empty()) {
       return std::nullopt;
     }
@@ -208,7 +208,7 @@ class Inquiry {
   std::stop_token stop_;
   int64_t asked_ms_ = unix_now_ms();
   Preparation alone_;
-  Matchmaker matchmaker_;
+  PeerSelector selector_;
   std::vector<OtherRun> others_;
 };
 
@@ -216,17 +216,17 @@ class Inquiry {
 
 Qualification qualify(const Site& site, const QualifyRequest& request, Observer& observer,
                       const std::stop_token& stop) {
-  return Inquiry(site, request, observer, stop).run();
+  return Qualifier(site, request, observer, stop).run();
 }
 
 Rehearsal rehearse(const Site& site, const QualifyRequest& request) {
   const Preparation alone = prepare(site, request, {});
-  Matchmaker matchmaker(site, request, alone);
-  matchmaker.expect_named_fit();
-  Preparation prepared = prepare(site, request, {matchmaker.next(owes_a_peer(alone.host))});
+  PeerSelector selector(site, request, alone);
+  selector.expect_named_fit();
+  Preparation prepared = prepare(site, request, {selector.next(owes_a_peer(alone.host))});
   const auto attachment = site.attach(prepared.host, site.host_dir(prepared.host));
   Order& order = prepared.order;
-  matchmaker.assign_addresses(order);
+  selector.assign_addresses(order);
   order.image = {.kernel = "/IMAGE/vmlinuz",
                  .unpacked_kernel = "/IMAGE/vmlinux",
                  .initramfs = "/IMAGE/guest.cpio",

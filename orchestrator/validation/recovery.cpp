@@ -104,7 +104,7 @@ std::optional<Qualification> recover(const Site& site, const std::string& host,
   Run run = transaction.run(old->run_id);
   transaction.audit(old->host, "run taken over",
                     fmt::format("run {}: it was left {}", run.id, name_of(run.journal.step)));
-  run.journal = decide(run.journal, {.kind = Event::Kind::taken_over,
+  run.journal = decide(run.journal, {.kind = ValidationEvent::Kind::taken_over,
                                      .reason = "the process that drove the run died or stalled"});
   transaction.save_run(run);
   const std::vector<Lease> leases = take_leases(transaction, run);

@@ -8,7 +8,7 @@
 
 #include "harness/agent/testing.hpp"
 #include "orchestrator/lab/faults.hpp"
-#include "orchestrator/providers/testing.hpp"
+#include "orchestrator/remediation/providers/testing.hpp"
 #include "orchestrator/testing.hpp"
 
 namespace requal {
@@ -314,7 +314,7 @@ TEST_F(RemoteTenant, ActionsThatAreCutShortHappenOnceAndSpareWhatOthersUse) {
   set_state("lab-1", HostState::quarantined);
   set_state(kHost, HostState::allocated);
   const ActionOrder away{"c", Remedy::migrate, "c", "node", kHost, "lab-1"};
-  EXPECT_THROW(provider->act(away, {}), Hopeless);
+  EXPECT_THROW(provider->act(away, {}), PermanentError);
   EXPECT_EQ(starts(), "3");
   set_state("lab-1", HostState::allocated);
   act_in_fits(away);
@@ -359,7 +359,7 @@ TEST_F(RemoteTenant, APersistentDiskOutlivesEveryActionAndMovesOnlyOnStorageThat
 
   const std::string started = starts();
   const ActionOrder away{"b", Remedy::migrate, "c", "node", kHost, "other"};
-  EXPECT_THAT(refusal<Hopeless>([&] { provider->act(away, {}); }), HasSubstr("its disk vdc"));
+  EXPECT_THAT(refusal<PermanentError>([&] { provider->act(away, {}); }), HasSubstr("its disk vdc"));
   EXPECT_EQ(starts(), started);
   EXPECT_THAT(list_folder(other.home / "pool"), IsEmpty());
 

@@ -1,7 +1,7 @@
 #pragma once
 // Behind a URI, a VM's files are in its host's pool, and not on this machine.
-#include "orchestrator/vm/domain.hpp"
-#include "orchestrator/vm/worker_client.hpp"
+#include "orchestrator/validation/vm/domain.hpp"
+#include "orchestrator/validation/vm/worker_client.hpp"
 
 namespace requal {
 

@@ -14,23 +14,24 @@ namespace {
 
 constexpr size_t kMostUnsaid = 16;
 
-void announce(Transaction& transaction, const Ticket& ticket, Tending& tending,
+void announce(Transaction& transaction, const Ticket& ticket, TicketSchedule& tending,
               const TicketNews& news) {
   tending.is_said_open = is_one_of(news.what, {"opened", "reopened"}) ||
                          (tending.is_said_open && !is_one_of(news.what, {"closed", "voided"}));
-  transaction.add_note({.at_ms = unix_now_ms(),
-                        .type = "ticket." + news.what,
-                        .host = ticket.host,
-                        .actor = news.actor,
-                        .text = fmt::format("ticket {}: {}", ticket.id, news.text),
-                        .data = json::object{{"ticket", ticket.id},
-                                             {"key", key_of(ticket)},
-                                             {"impact", name_of(ticket.course.impact)},
-                                             {"resolution", name_of(ticket.course.resolution)}}});
+  transaction.add_event({.at_ms = unix_now_ms(),
+                         .type = "ticket." + news.what,
+                         .host = ticket.host,
+                         .actor = news.actor,
+                         .text = fmt::format("ticket {}: {}", ticket.id, news.text),
+                         .data = json::object{{"ticket", ticket.id},
+                                              {"key", key_of(ticket)},
+                                              {"impact", name_of(ticket.course.impact)},
+                                              {"resolution", name_of(ticket.course.resolution)}}});
 }
 
 // Nobody can respond to a ticket before they are told of it.
-void start_clock(Transaction& transaction, TicketCourse& course, Tending& tending, int64_t at_ms) {
+void start_clock(Transaction& transaction, TicketCourse& course, TicketSchedule& tending,
+                 int64_t at_ms) {
   const Allowance allowed = TicketBook(transaction).allowance(course.impact);
   tending.clock_ms = std::max(at_ms, course.withheld_until_ms);
   tending.breaches.clear();
@@ -50,7 +51,7 @@ int64_t file_ticket(Transaction& transaction, Ticket ticket) {
   }
   TicketBook book(transaction);
   const std::optional<Ticket> before = book.find(ticket.id);
-  Tending tending = book.tending(ticket.id);
+  TicketSchedule tending = book.tending(ticket.id);
   std::string what = "updated";
   if (!before) {
     what = "opened";
@@ -76,7 +77,7 @@ int64_t file_ticket(Transaction& transaction, Ticket ticket) {
 
 bool undo_reopening(Transaction& transaction, int64_t id, int64_t campaign) {
   TicketBook book(transaction);
-  Tending tending = book.tending(id);
+  TicketSchedule tending = book.tending(id);
   const std::optional<ClosedTicket> closed = std::exchange(tending.before_reopening, std::nullopt);
   if (!closed || closed->course.campaign == campaign) {
     return false;
@@ -103,7 +104,7 @@ void note_back_in_service(Transaction& transaction, const std::string& host) {
   TicketBook book(transaction);
   for (Ticket& ticket : book.tickets({.host = host})) {
     TicketCourse& course = ticket.course;
-    Tending tending = book.tending(ticket.id);
+    TicketSchedule tending = book.tending(ticket.id);
     // One that an earlier release filed has no clock, and its outage may have ended long ago.
     if (ticket.state == TicketState::closed && course.restored_ms == 0 &&
         course.resolution != Resolution::voided && tending.clock_ms != 0) {
@@ -115,7 +116,7 @@ void note_back_in_service(Transaction& transaction, const std::string& host) {
   }
 }
 
-void tell_of(Transaction& transaction, const Ticket& ticket, Tending& tending,
+void tell_of(Transaction& transaction, const Ticket& ticket, TicketSchedule& tending,
              const std::string& what, const std::string& text) {
   const TicketNews news{what, transaction.actor(), text};
   if (tending.unsaid.empty() && !is_withheld(ticket, unix_now_ms())) {
@@ -128,7 +129,8 @@ void tell_of(Transaction& transaction, const Ticket& ticket, Tending& tending,
   tending.unsaid.push_back(news);
 }
 
-void end_withholding(Transaction& transaction, Ticket& ticket, Tending& tending, int64_t now_ms) {
+void end_withholding(Transaction& transaction, Ticket& ticket, TicketSchedule& tending,
+                     int64_t now_ms) {
   const std::vector<TicketNews> unsaid = std::exchange(tending.unsaid, {});
   if (unsaid.empty() || ticket.course.resolution == Resolution::voided) {
     return;
@@ -188,7 +190,7 @@ std::string title_for(const std::vector<TicketFault>& faults) {
                    300);
 }
 
-std::string describe_resolution(const Ticket& ticket, const Tending& tending) {
+std::string describe_resolution(const Ticket& ticket, const TicketSchedule& tending) {
   if (ticket.course.resolution == Resolution::unknown) {
     return "";
   }

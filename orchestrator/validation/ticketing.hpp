@@ -4,7 +4,7 @@
 
 namespace requal {
 
-struct Tending;
+struct TicketSchedule;
 
 // Stores a ticket that is new or changed, with its deadlines, and tells of it. Returns its id.
 int64_t file_ticket(Transaction& transaction, Ticket ticket);
@@ -16,11 +16,12 @@ void note_back_in_service(Transaction& transaction, const std::string& host);
 
 // Makes the event "ticket." + `what`, or keeps it in `tending` while the ticket is withheld. The
 // caller saves `tending`.
-void tell_of(Transaction& transaction, const Ticket& ticket, Tending& tending,
+void tell_of(Transaction& transaction, const Ticket& ticket, TicketSchedule& tending,
              const std::string& what, const std::string& text);
 // For a ticket that is no longer withheld: starts its deadlines, and tells what was kept. That of a
 // voided one is never told.
-void end_withholding(Transaction& transaction, Ticket& ticket, Tending& tending, int64_t now_ms);
+void end_withholding(Transaction& transaction, Ticket& ticket, TicketSchedule& tending,
+                     int64_t now_ms);
 
 bool is_withheld(const Ticket& ticket, int64_t now_ms);
 // An outage that was closed, and whose host has not been freed since.
@@ -35,6 +36,6 @@ std::string part_key(const Finding& finding);
 Strings parts_named(const std::vector<TicketFault>& faults);
 std::string title_for(const std::vector<TicketFault>& faults);
 // "replaced: nvme1 (serial S64)"; empty if it is not known.
-std::string describe_resolution(const Ticket& ticket, const Tending& tending);
+std::string describe_resolution(const Ticket& ticket, const TicketSchedule& tending);
 
 }  // namespace requal

@@ -1,0 +1,24 @@
+#pragma once
+// Takes campaigns on, by the decisions and inside the caller's transaction. All that it knows is in
+// the store, so any server may make the next call.
+#include <functional>
+
+#include "orchestrator/fleet/campaigns/planner.hpp"
+#include "orchestrator/remediation/state.hpp"
+
+namespace requal::campaigns {
+
+struct Forecast {
+  const remediation::State& engine;
+  // Null until needs_of() has been asked, outside any transaction.
+  std::function<const Needs*(const Campaign&, const HostSlot&)> needs;
+  int most_turns = 0;  // under way at once, of all campaigns
+  int64_t now_ms = 0;
+  Strings job_clusters;  // those whose nodes are validated by jobs
+};
+
+// One bounded step of each open campaign. Members that it marks as running are the caller's to run.
+// Returns whether there is more to do at once.
+bool advance(Transaction& transaction, const Forecast& outlook);
+
+}  // namespace requal::campaigns

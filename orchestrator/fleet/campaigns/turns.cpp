@@ -1,0 +1,361 @@
+#include "orchestrator/fleet/campaigns/turns.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "orchestrator/fleet/campaigns/control.hpp"
+#include "orchestrator/fleet/tenancy.hpp"
+#include "platform/identity.hpp"
+
+namespace requal::campaigns {
+namespace {
+
+using Kind = TurnResult::Kind;
+
+constexpr size_t kMostSigns = 4;
+constexpr const char* kPowerStepsCheck = "gpu-power";
+
+// As it is stored now; nothing once that turn has ended.
+std::optional<Member> still_running(CampaignBook& book, const Member& turn) {
+  auto member = book.member(turn.campaign, turn.host);
+  return member && member->state == MemberState::running && member->turn == turn.turn
+             ? member
+             : std::nullopt;
+}
+
+// Two suspects that are each sound with another have a fault that comes and goes, or lies between.
+void settle_pair(CampaignBook& book, const CampaignSpec& spec, const Member& before, Member& member,
+                 const TurnResult& result) {
+  if (is_first_pairing(spec, before)) {
+    if (const auto partner = book.member(member.campaign, result.peer)) {
+      book.save(after_pairing(*partner, member, result));
+    }
+  } else if (auto other = book.member(member.campaign, member.failed_with);
+             other && other->failed_with == member.host && other->state == MemberState::passed &&
+             member.state == MemberState::passed) {
+    for (Member* each : {&member, &*other}) {
+      each->state = MemberState::marginal;
+      each->reason = fmt::format("its pairing with {} was not sound, and each was with another",
+                                 each->failed_with);
+    }
+    book.save(*other);
+  }
+}
+
+// Under a run, the state that the host had before it.
+HostState standing_of(Transaction& transaction, const std::string& host) {
+  if (const auto lease = transaction.lease(host)) {
+    for (const RunHost& each : transaction.run(lease->run_id).journal.hosts) {
+      if (each.name == host) {
+        return each.prior_state;
+      }
+    }
+  }
+  return transaction.host(host).state;
+}
+
+// By any run of the campaign, also one that a server died over.
+bool has_left_the_pool(Transaction& transaction, const Campaign& campaign,
+                       const std::string& host) {
+  CampaignBook book(transaction);
+  const auto touch = book.touch_of(campaign.id, host);
+  return touch && touch->state == HostState::available &&
+         standing_of(transaction, host) == HostState::unverified &&
+         !book.was_changed_by_another(campaign, *touch);
+}
+
+// A peer from outside the scope joins the campaign, since nothing else would look at it again.
+void send_back_unfit_peers(Transaction& transaction, Campaign& campaign, const Member& turn,
+                           const TurnResult& result) {
+  CampaignBook book(transaction);
+  std::set<std::string> peers(result.hosts.begin(), result.hosts.end());
+  peers.insert(turn.peers.begin(), turn.peers.end());
+  peers.erase(turn.host);
+  for (const std::string& host : peers) {
+    const bool has_failed = host == result.peer && !result.peer_failures.empty();
+    if (!has_failed && !has_left_the_pool(transaction, campaign, host)) {
+      continue;
+    }
+    const auto known = book.member(campaign.id, host);
+    const Member peer = known.value_or(Member{campaign.id, host, transaction.host(host).pool});
+    if (!known) {
+      ++campaign.size;
+      if (!is_one_of(peer.pool, campaign.pools)) {
+        campaign.pools.push_back(peer.pool);
+      }
+      book.save(campaign);
+    }
+    book.save(after_unfit_service(
+        peer, fmt::format("it {} as the peer of {}",
+                          has_failed ? "failed " + join(result.peer_failures) : "left the pool",
+                          turn.host)));
+  }
+}
+
+Strings usable_peer_checks(const CampaignSpec& spec, const Preparation& prepared) {
+  return spec.cluster.empty() && !spec.no_peer ? prepared.peer_checks : Strings();
+}
+
+bool steps_power(const Preparation& prepared) {
+  return std::ranges::count(prepared.order.job.checks, kPowerStepsCheck, &CheckJob::own_name) > 0;
+}
+
+PoolPlanNeeds pool_plan_needs(const Site& site, const CampaignSpec& spec, const Preparation& own) {
+  const Preparation whole = prepare(site, {own.host.name}, {});
+  PoolPlanNeeds needs{usable_peer_checks(spec, whole), steps_power(whole)};
+  const auto lacks = [&](const CheckJob& check) {
+    return std::ranges::count(whole.order.job.checks, check.name, &CheckJob::name) == 0;
+  };
+  needs.lacks_own_checks =
+      (spec.kind != CampaignKind::fabric && std::ranges::any_of(own.order.job.checks, lacks)) ||
+      std::ranges::any_of(usable_peer_checks(spec, own), [&](const std::string& check) {
+        return !is_one_of(check, needs.peer_checks);
+      });
+  return needs;
+}
+
+void heed_breaker(Transaction& transaction, Campaign& campaign, const Member& member,
+                  const TurnResult& result, int64_t now_ms) {
+  if (campaign.state == CampaignState::running || campaign.state == CampaignState::paused) {
+    const Streak before = streak_of(campaign);
+    const std::string why =
+        count_towards_breaker(campaign, member, transaction.host(member.host).rack, result, now_ms);
+    if (why.empty()) {
+      CampaignBook(transaction).save(campaign);
+      follow_streak(transaction, campaign, before,
+                    wait_for_next_result_ms(now_ms - member.started_ms), now_ms);
+    } else {
+      open_breaker(transaction, campaign, why);
+    }
+  }
+  if (campaign.breaker_is_open || campaign.state == CampaignState::voiding) {
+    withhold_tickets(transaction, campaign, now_ms);
+  }
+}
+
+}  // namespace
+
+bool is_driven(Transaction& transaction, const std::vector<Member>& turns,
+               const std::string& host) {
+  const auto lease = transaction.lease(host);
+  return lease &&
+         (!is_abandoned(*lease) || std::ranges::count(turns, lease->run_id, &Member::run) > 0);
+}
+
+Budget budget_for(Transaction& transaction, const CampaignSpec& spec, const Strings& pools,
+                  const std::vector<Member>& turns, int64_t now_ms) {
+  CampaignBook book(transaction);
+  std::map<std::string, int> idle;
+  for (const std::string& pool : pools) {
+    idle[pool] = book.idle_count(pool, spec.reserve + spec.per_pool + 2, now_ms);
+  }
+  Budget budget(spec, std::move(idle));
+  for (HostSlot seat : book.leased_seats(now_ms)) {
+    if (is_driven(transaction, turns, seat.name)) {
+      seat.state = standing_of(transaction, seat.name);
+      budget.take(seat);
+    }
+  }
+  return budget;
+}
+
+bool keeps(const Member& turn, const std::string& host) {
+  return turn.host == host || is_one_of(host, turn.kept);
+}
+
+Trust trust_in(CampaignBook& book, int64_t campaign, const std::string& host) {
+  const auto member = book.member(campaign, host);
+  if (member && member->state == MemberState::passed) {
+    return Trust::sound;
+  }
+  return member && (!member->failed_with.empty() || member->owes_whole_plan) ? Trust::suspect
+                                                                             : Trust::unknown;
+}
+
+Needs needs_of(const Site& site, const CampaignSpec& spec, const std::string& host) {
+  try {
+    const Preparation prepared =
+        prepare(site, {host, spec.plan, {.only = spec.only, .duration_s = spec.duration_s}}, {});
+    Needs needs{usable_peer_checks(spec, prepared), steps_power(prepared)};
+    const bool is_fabric = spec.kind == CampaignKind::fabric;
+    if (is_fabric && needs.peer_checks.empty()) {
+      needs.error = "its plan has no check that pairs it with a peer";
+    } else if (is_fabric || !prepared.order.short_of_required.empty()) {
+      needs.pool_plan = pool_plan_needs(site, spec, prepared);
+    }
+    return needs;
+  } catch (const InputError& error) {
+    return {.error = printable(error.what(), 300)};
+  }
+}
+
+std::string why_no_image(const Site& site, const CampaignSpec& spec, const std::string& host) {
+  Store store(site.state_dir, site.actor);
+  Transaction transaction = store.read();
+  const std::string pool = transaction.host(host).pool;
+  const std::string image = spec.image.empty()
+                                ? CampaignBook(transaction).pin(pool).value_or(ImagePin()).image
+                                : spec.image;
+  if (image.empty() || is_one_of(image, known_images(kept_images_dir(site)))) {
+    return "";
+  }
+  return fmt::format(
+      "the image {}, which the pool {} {}, is not in {} on {}; put it there{}, and resume", image,
+      pool, spec.image.empty() ? "pins" : "has on trial", kept_images_dir(site).string(),
+      this_host_name(), spec.image.empty() ? " or pin another" : "");
+}
+
+QualifyRequest request_for(const Campaign& campaign, const Member& member, const Needs& needs) {
+  const CampaignSpec& spec = campaign.spec;
+  QualifyRequest request{.host = member.host,
+                         .plan = spec.plan,
+                         .choices = {.only = spec.only, .duration_s = spec.duration_s},
+                         .program = {"requal"},
+                         .peers = member.peers,
+                         .takes_no_peer = member.peers.empty(),
+                         .campaign = campaign.id,
+                         .ticket_wait_ms = ms_of(spec.breaker_window_s),
+                         .image = spec.image,
+                         .runs_once = is_first_pairing(spec, member)};
+  if (member.runs_whole_plan && needs.pool_plan) {
+    request.plan.clear();
+    request.choices = {};
+  } else if (spec.kind == CampaignKind::fabric) {
+    request.choices.only = needs.peer_checks;
+  }
+  return request;
+}
+
+bool may_serve(Transaction& transaction, const Member& member, const std::string& peer,
+               int64_t now_ms) {
+  CampaignBook book(transaction);
+  return book.recalled_for(peer, now_ms).empty() &&
+         trust_in(book, member.campaign, peer) != Trust::suspect &&
+         std::ranges::none_of(book.running(), [&](const Member& turn) {
+           return turn.host != member.host && keeps(turn, peer);
+         });
+}
+
+bool admit(Transaction& transaction, const Member& member, const RunHeader& run, int64_t now_ms) {
+  CampaignBook book(transaction);
+  const auto campaign = book.find(member.campaign);
+  auto turn = still_running(book, member);
+  if (!campaign || !turn || !starts_runs(*campaign, now_ms)) {
+    throw InputError("the campaign starts no run now");
+  }
+  const Strings hosts = run.peer.empty() ? Strings{run.host} : Strings{run.host, run.peer};
+  const std::vector<HostSlot> seats = book.seats(hosts, now_ms);
+  if (std::ranges::any_of(seats, &HostSlot::is_recalled)) {
+    throw InputError("a tenant needs one of its hosts");
+  }
+  const Budget budget =
+      budget_for(transaction, campaign->spec, {seats.at(0).pool}, book.running(), now_ms);
+  const bool has_room = budget.shortage(seats) == Shortage::none;
+  if (!has_room && std::ranges::none_of(seats, std::bind_front(&Budget::is_busy_around, &budget))) {
+    throw InputError("the caps and the reserve leave no room for its run");
+  }
+  // While it waits, its hosts count as taken, so that no new turn gets the room first. Once it
+  // runs their leases count, and a peer that is given back is free.
+  std::ranges::copy_if(hosts, std::back_inserter(turn->kept),
+                       [&](const std::string& host) { return !keeps(*turn, host); });
+  if (has_room) {
+    turn->run = run.id;
+    if (campaign->spec.kind != CampaignKind::fabric) {
+      turn->kept.clear();
+    }
+    for (const std::string& host : hosts) {
+      book.touch(*campaign, host);
+    }
+  }
+  book.save(*turn);
+  return has_room;
+}
+
+TurnResult result_of(Transaction& transaction, const Qualification& qualification) {
+  const Judgement& judgement = qualification.run.judgement;
+  const RunHeader& header = qualification.run.record.header;
+  const bool is_stored = transaction.has_run(header.id);
+  TurnResult result{.verdict = judgement.verdict,
+                    .is_marginal = !judgement.marginal.empty(),
+                    .ticket = qualification.ticket,
+                    .run = header.id,
+                    .peer = header.peer,
+                    .peer_failures = qualification.peer_failures,
+                    .hosts = {header.host, header.peer}};
+  for (const OtherRun& other : qualification.other_runs) {
+    result.hosts.insert(result.hosts.end(), {other.host, other.peer});
+    if (other.verdict == Verdict::fail && other.host != header.host) {
+      result.failed_peers.push_back(
+          {.host = other.host,
+           .reason = fmt::format("run {}, after it served {} as a peer", other.run, header.host),
+           .ticket = other.ticket});
+    }
+  }
+  std::erase(result.hosts, "");
+  if (qualification.was_aborted && judgement.verdict == Verdict::inconclusive) {
+    result.reason = is_stored ? transaction.abort_request(header.id) : "its run was aborted";
+    result.kind = result.reason.starts_with(kRecalled) ? Kind::yielded : Kind::given_up;
+    return result;
+  }
+  const std::vector<Finding>& findings =
+      judgement.findings.empty() ? judgement.marginal : judgement.findings;
+  if (!findings.empty()) {
+    const Finding& first = findings.front();
+    result.reason = printable(first.check == kWholeRun ? first.summary
+                                                       : fmt::format("{} on {}: {}", first.check,
+                                                                     first.part, first.summary),
+                              400);
+  }
+  for (const Finding& finding : judgement.findings) {
+    const std::string sign = fmt::format(
+        "{} with {}{}", finding.verdict == Verdict::fail ? "failed" : "were inconclusive",
+        finding.code, finding.check == kWholeRun ? "" : " in " + finding.check);
+    if (finding.verdict == judgement.verdict && result.signs.size() < kMostSigns &&
+        !is_one_of(sign, result.signs)) {
+      result.signs.push_back(sign);
+    }
+  }
+  return result;
+}
+
+void end_turn(Transaction& transaction, const Member& member, const TurnResult& result,
+              int64_t now_ms) {
+  CampaignBook book(transaction);
+  auto campaign = book.find(member.campaign);
+  const auto before = still_running(book, member);
+  if (!campaign || !before) {
+    return;
+  }
+  const bool was_stopped = result.kind == Kind::set_back && !starts_runs(*campaign, now_ms);
+  TurnResult own = was_stopped ? TurnResult{Kind::yielded} : result;
+  own.left_the_pool = has_left_the_pool(transaction, *campaign, member.host);
+  Member after = after_turn(campaign->spec, *before, own, now_ms);
+  if (campaign->spec.kind != CampaignKind::image_trial) {
+    send_back_unfit_peers(transaction, *campaign, *before, result);
+  }
+  if (campaign->spec.kind == CampaignKind::fabric) {
+    settle_pair(book, campaign->spec, *before, after, result);
+  }
+  book.save(after);
+  for (const DigestLine& line : result.failed_peers) {
+    if (auto peer = book.member(member.campaign, line.host);
+        peer && peer->state != MemberState::running) {
+      peer->state = MemberState::failed;
+      peer->reason = line.reason;
+      peer->ticket = line.ticket;
+      book.save(*peer);
+    }
+  }
+  if (after.state == MemberState::inconclusive && result.kind == Kind::judged) {
+    tell(transaction, "campaign.inconclusive",
+         fmt::format("campaign {} tries it no more: {}", campaign->id, after.reason),
+         {{"campaign", campaign->id}, {"run", after.run}}, after.host);
+  }
+  if (result.kind == Kind::halted && campaign->state == CampaignState::running) {
+    halt(transaction, *campaign, result.reason);
+  }
+  heed_breaker(transaction, *campaign, *before, result, now_ms);
+}
+
+}  // namespace requal::campaigns

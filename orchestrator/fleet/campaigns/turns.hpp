@@ -1,0 +1,35 @@
+#pragma once
+// One member's turn: what it runs, whether there is room for each run, and how it ends.
+#include "orchestrator/fleet/campaigns/planner.hpp"
+#include "orchestrator/validation/launch.hpp"
+
+namespace requal::campaigns {
+
+// These take the turns of all campaigns. A lease that nobody drives will not come back by itself,
+// unless it is of a turn.
+bool is_driven(Transaction& transaction, const std::vector<Member>& turns, const std::string& host);
+// With every host that is under test, whoever started its run.
+Budget budget_for(Transaction& transaction, const CampaignSpec& spec, const Strings& pools,
+                  const std::vector<Member>& turns, int64_t now_ms);
+
+// Whether no other turn may take the host.
+bool keeps(const Member& turn, const std::string& host);
+Trust trust_in(CampaignBook& book, int64_t campaign, const std::string& host);
+
+Needs needs_of(const Site& site, const CampaignSpec& spec, const std::string& host);
+// Empty unless the host must boot an image that this server lacks.
+std::string why_no_image(const Site& site, const CampaignSpec& spec, const std::string& host);
+// The same at each try of one turn, so that a run which was left is taken up.
+QualifyRequest request_for(const Campaign& campaign, const Member& member, const Needs& needs);
+
+// What a RunAdmission answers for the turn of `member`.
+bool may_serve(Transaction& transaction, const Member& member, const std::string& peer,
+               int64_t now_ms);
+bool admit(Transaction& transaction, const Member& member, const RunHeader& run, int64_t now_ms);
+
+TurnResult result_of(Transaction& transaction, const Qualification& qualification);
+// Changes nothing if that turn has ended already.
+void end_turn(Transaction& transaction, const Member& member, const TurnResult& result,
+              int64_t now_ms);
+
+}  // namespace requal::campaigns

@@ -1,0 +1,25 @@
+#pragma once
+// Inventories of parts and lists of spares, as CSV.
+#include "orchestrator/fleet/parts/fields.hpp"
+#include "orchestrator/store/part_records.hpp"
+
+namespace requal {
+
+enum class Sheet { inventory, spares };
+
+struct SheetSummary {
+  int added = 0;
+  int updated = 0;
+  int unchanged = 0;
+  Strings notes;  // on what a row said and was not believed
+  Strings ignored_columns;
+};
+BOOST_DESCRIBE_STRUCT(SheetSummary, (), (added, updated, unchanged, notes, ignored_columns))
+
+// Adds parts and updates those that are known; an empty cell changes nothing. Throws InputError,
+// naming each bad line, and then the caller must not commit.
+SheetSummary import_sheet(Transaction& transaction, Sheet sheet, const fs::path& file,
+                          DateOrder order);
+std::string export_sheet(Transaction& transaction, Sheet sheet, PartFilter filter);
+
+}  // namespace requal

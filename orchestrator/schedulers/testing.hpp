@@ -1,4 +1,0 @@
-#pragma once
-// For tests only: real schedulers on loopback. Their daemons die with the thread that made them.
-#include "orchestrator/schedulers/kubernetes_testing.hpp"
-#include "orchestrator/schedulers/slurm_testing.hpp"

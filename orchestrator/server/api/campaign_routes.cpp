@@ -1,0 +1,276 @@
+// Campaigns, their schedules, and the images that pools pin. All of them concern the whole site.
+#include "orchestrator/fleet/campaigns/control.hpp"
+#include "orchestrator/fleet/campaigns/enrolment.hpp"
+#include "orchestrator/fleet/campaigns/pins.hpp"
+#include "orchestrator/fleet/campaigns/voiding.hpp"
+#include "orchestrator/server/api/route.hpp"
+#include "orchestrator/server/host_pool.hpp"
+#include "orchestrator/validation/image/image_facts.hpp"
+#include "orchestrator/validation/image/pinned_images.hpp"
+#include "orchestrator/validation/launch.hpp"
+
+namespace requal::api {
+namespace {
+
+using campaigns::Verb;
+using Kind = Refusal::Kind;
+
+constexpr int64_t kMostPreviewed = 5000;  // others wait meanwhile
+constexpr Seconds kWaitForImageCache{2};  // likewise
+
+struct Scheduling {
+  std::string cron;
+  std::string zone;
+  CampaignSpec spec;
+};
+BOOST_DESCRIBE_STRUCT(Scheduling, (), (cron, zone, spec))
+
+Campaign campaign_for(const Call& call, Transaction& store) {
+  if (auto campaign = CampaignBook(store).find(call.number("id"))) {
+    return std::move(*campaign);
+  }
+  throw Refusal(Kind::not_found, "there is no campaign " + call.argument("id"));
+}
+
+// The gate does this for a body's own members alone. A cap that is misspelt must not be lost.
+void expect_known_terms(const Call& call, const char* name) {
+  const json::value* given = find_member(call.body, name);
+  const json::value terms = to_json(CampaignSpec());
+  Strings known;
+  std::ranges::transform(as_object(terms), std::back_inserter(known),
+                         [](const auto& each) { return std::string(each.key()); });
+  for (const auto& each : as_object(given != nullptr ? *given : terms)) {
+    if (!is_one_of(each.key(), known)) {
+      throw Refusal(Kind::invalid, unknown_word("member", each.key(), known));
+    }
+  }
+}
+
+CampaignSpec checked(const Call& call, CampaignSpec spec) {
+  // A plan can name any program, so a caller may not choose among this machine's files.
+  spec.plan = lower(spec.plan);
+  if (!spec.plan.empty() && !built_in_plans().contains(spec.plan)) {
+    throw Refusal(Kind::invalid, "through the server, the plan is a built-in one, or the pool's");
+  }
+  const auto cluster = call.settings.clusters.find(lower(spec.cluster));
+  if (!spec.cluster.empty() && (cluster == call.settings.clusters.end() || !cluster->second.jobs)) {
+    throw Refusal(Kind::invalid,
+                  fmt::format("the server has no cluster '{}' with `jobs`", spec.cluster));
+  }
+  return campaigns::checked(call.core.site(), call.turn->store, std::move(spec));
+}
+
+template <class Change>
+HttpResponse unless_in_conflict(int status, Change change) {
+  try {
+    return json_response(to_json(change()), status);
+  } catch (const InputError& error) {
+    throw Refusal(Kind::conflict, error.what());
+  }
+}
+
+template <class Look>
+HttpResponse reading(Call& call, Look look) {
+  HttpResponse response;
+  call.core.read_store([&](Transaction& store) { response = look(store); });
+  return response;
+}
+
+// For lists that are short enough to be read whole.
+template <class Item, class Key>
+HttpResponse page_of(const Call& call, const char* name, std::vector<Item> items, Key key) {
+  std::ranges::sort(items, {}, key);
+  std::erase_if(items,
+                [&](const Item& item) { return std::invoke(key, item) <= call.argument("after"); });
+  items.resize(std::min<size_t>(items.size(), call.limit()));
+  return page(name, items, next_after(call, items, key));
+}
+
+HttpResponse list(Call& call) {
+  return reading(call, [&](Transaction& store) {
+    std::vector<Campaign> all = CampaignBook(store).list(call.number("after"), call.limit());
+    for (Campaign& campaign : all) {
+      campaigns::abridge(campaign);
+    }
+    return page("campaigns", all, next_after(call, all, &Campaign::id));
+  });
+}
+
+HttpResponse show(Call& call) {
+  return reading(call, [&](Transaction& store) {
+    return json_response(to_json(campaigns::shown(store, campaign_for(call, store).id)));
+  });
+}
+
+HttpResponse list_members(Call& call) {
+  const std::string word = call.argument("state");
+  if (!word.empty() && !enum_named<MemberState>(word)) {
+    throw Refusal(Kind::invalid, unknown_word("state", word, enum_names<MemberState>()));
+  }
+  return reading(call, [&](Transaction& store) {
+    const std::vector<Member> members =
+        CampaignBook(store).members(campaign_for(call, store).id, enum_named<MemberState>(word),
+                                    call.argument("after"), call.limit());
+    return page("hosts", members, next_after(call, members, &Member::host));
+  });
+}
+
+HttpResponse list_restorations(Call& call) {
+  return reading(call, [&](Transaction& store) {
+    const auto all = campaigns::restorations(store, campaign_for(call, store),
+                                             call.argument("after"), call.limit());
+    return page("restorations", all, next_after(call, all, &campaigns::Restoration::host));
+  });
+}
+
+HttpResponse start(Call& call) {
+  const auto asked = call.read_body<CampaignSpec>();
+  if (asked.kind == CampaignKind::image_trial) {
+    throw Refusal(Kind::invalid, "a trial is started by PUT /v1/pins/POOL");
+  }
+  const CampaignSpec spec = checked(call, asked);
+  return unless_in_conflict(
+      201, [&] { return campaigns::start_campaign(call.turn->store, spec, unix_now_ms()); });
+}
+
+HttpResponse preview(Call& call) {
+  return json_response(to_json(campaigns::preview(
+      call.turn->store, call.turn->state(), checked(call, call.read_body<CampaignSpec>()),
+      kMostPreviewed, unix_now_ms(), server::job_clusters_of(call.settings))));
+}
+
+Route steering(const std::string& word, Verb verb, const std::string& summary,
+               const Strings& roles) {
+  const auto answer = [verb](Call& call) {
+    const auto body = call.read_body<Reason>();
+    const Campaign campaign = campaign_for(call, call.turn->store);
+    if (campaign.breaker_is_open && verb != Verb::pause &&
+        !is_one_of(call.token.role, may::kApprove)) {
+      throw Refusal(Kind::forbidden, "its breaker is open, and only an approver closes that");
+    }
+    return unless_in_conflict(200, [&] {
+      return campaigns::steer(call.turn->store, campaign.id, verb,
+                              expect_line("reason", body.reason, 400), unix_now_ms());
+    });
+  };
+  return {"POST",
+          "/v1/campaigns/{id}/" + word,
+          summary,
+          roles,
+          answer,
+          schema_of<Campaign>(),
+          schema_of<Reason>()};
+}
+
+HttpResponse list_schedules(Call& call) {
+  return reading(call, [&](Transaction& store) {
+    return page_of(call, "schedules", CampaignBook(store).schedules(), &CampaignSchedule::name);
+  });
+}
+
+HttpResponse put_schedule(Call& call) {
+  const auto body = call.read_body<Scheduling>();
+  expect_known_terms(call, "spec");
+  return json_response(to_json(campaigns::set_schedule(
+      call.turn->store, {call.argument("name"), body.cron, body.zone, checked(call, body.spec)},
+      unix_now_ms())));
+}
+
+auto removing(void (*remove)(Transaction&, const std::string&)) {
+  return [remove](Call& call) {
+    try {
+      remove(call.turn->store, call.argument("name"));
+      return HttpResponse{.status = 204};
+    } catch (const InputError& error) {
+      throw Refusal(Kind::not_found, error.what());
+    }
+  };
+}
+
+HttpResponse list_images(Call& call) {
+  return page_of(call, "images", facts_of_known_images(kept_images_dir(call.core.site())),
+                 &ImageFacts::id);
+}
+
+HttpResponse list_pins(Call& call) {
+  return reading(call, [&](Transaction& store) {
+    return page_of(call, "pins", CampaignBook(store).pins(), &ImagePin::pool);
+  });
+}
+
+HttpResponse put_pin(Call& call) {
+  const auto body = call.read_body<campaigns::PinRequest>();
+  expect_known_terms(call, "trial");
+  const CampaignSpec trial = checked(call, campaigns::trial_for(call.argument("name"), body));
+  try {
+    keep_image(kept_images_dir(call.core.site()), trial.image, kWaitForImageCache);
+  } catch (const TimeoutError&) {
+    throw Refusal(Kind::conflict, "the server is building an image; pin this one afterwards");
+  }
+  return unless_in_conflict(200, [&] {
+    return campaigns::ask_for_pin(call.turn->store, trial, body.skip_trial, unix_now_ms());
+  });
+}
+
+Route listing(const std::string& path, const std::string& summary, HttpResponse (*answer)(Call&),
+              json::object schema, Strings query = {}) {
+  query.insert(query.end(), {"limit", "after"});
+  return {"GET", path, summary, may::kView, answer, std::move(schema), {}, std::move(query)};
+}
+
+Route removal(const std::string& path, const std::string& summary, const Strings& roles,
+              void (*remove)(Transaction&, const std::string&)) {
+  return {"DELETE", path, summary, roles, removing(remove), {}, {}, {}, 204};
+}
+
+}  // namespace
+
+Routes campaign_routes() {
+  const std::string base = "/v1/campaigns";
+  const json::object spec = schema_of<CampaignSpec>();
+  Routes routes{
+      listing(base, "List the campaigns, newest first, with the counts of those that ended", list,
+              page_schema<Campaign>("campaigns")),
+      {"POST",
+       base,
+       "Start a campaign",
+       may::kOperate,
+       start,
+       schema_of<Campaign>(),
+       spec,
+       {},
+       201},
+      {"POST", "/v1/campaign-previews", "Say what a campaign would find now, and start none",
+       may::kOperate, preview, schema_of<campaigns::Preview>(), spec},
+      {"GET", base + "/{id}", "Show a campaign, with its digest so far", may::kView, show,
+       schema_of<Campaign>()},
+      listing(base + "/{id}/hosts", "List its hosts, and how each has fared", list_members,
+              page_schema<Member>("hosts"), {"state"}),
+      listing(base + "/{id}/restorations", "List what voiding it would do", list_restorations,
+              page_schema<campaigns::Restoration>("restorations")),
+      steering("pause", Verb::pause, "Start no more runs for now", may::kOperate),
+      steering("resume", Verb::resume, "Go on, and send the tickets that its breaker withheld",
+               may::kOperate),
+      steering("cancel", Verb::cancel, "Abort its runs and end it; its results stand",
+               may::kOperate),
+      steering("void", Verb::undo, "End it, void its tickets and restore its hosts' states",
+               may::kApprove),
+      listing("/v1/campaign-schedules", "List the schedules of campaigns", list_schedules,
+              page_schema<CampaignSchedule>("schedules")),
+      {"PUT", "/v1/campaign-schedules/{name}", "Add or replace a schedule", may::kOperate,
+       put_schedule, schema_of<CampaignSchedule>(), schema_of<Scheduling>()},
+      removal("/v1/campaign-schedules/{name}", "Remove a schedule", may::kOperate,
+              campaigns::remove_schedule),
+      listing("/v1/images", "List the images that can be pinned", list_images,
+              page_schema<ImageFacts>("images")),
+      listing("/v1/pins", "List the image that each pool pins", list_pins,
+              page_schema<ImagePin>("pins")),
+      {"PUT", "/v1/pins/{name}", "Try an image on hosts of this pool, and pin it if they pass",
+       may::kAdminister, put_pin, schema_of<campaigns::PinAnswer>(),
+       schema_of<campaigns::PinRequest>()},
+      removal("/v1/pins/{name}", "Let this pool boot the newest image", may::kAdminister,
+              campaigns::unpin_image)};
+  return of_the_site(std::move(routes));
+}
+
+}  // namespace requal::api

@@ -1,0 +1,61 @@
+#include "orchestrator/server/api/in_process.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "orchestrator/server/api/gate.hpp"
+
+namespace requal::api {
+namespace {
+
+struct Routing {
+  explicit Routing(const Site& site) : core(site, catalog, server::Core::Use::command) {}
+
+  const server::Settings settings;
+  const health::FaultCatalog catalog;
+  server::Core core;
+  Gate gate{core, settings, random_hex(32)};
+};
+
+struct Lazily {
+  std::once_flag once;
+  std::optional<Routing> routing;
+};
+
+}  // namespace
+
+bool is_served(const fs::path& state_dir) {
+  if (!fs::exists(state_dir / kServerLockFile)) {
+    return false;
+  }
+  const UniqueFd lock = open_file(state_dir / kServerLockFile, O_RDONLY);
+  return flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+Transport within_process(const Site& site) {
+  return [site, lazily = std::make_shared<Lazily>()](const HttpRequest& request, Seconds /*limit*/,
+                                                     const std::stop_token& stop) {
+    std::call_once(lazily->once, [&] { lazily->routing.emplace(site); });
+    bool was_overtaken = false;
+    try {
+      HttpResponse response = lazily->routing->gate.answer_within(request, stop, [&] {
+        // A server's engine would never learn of this write.
+        was_overtaken = is_served(site.state_dir);
+        if (was_overtaken || stop.stop_requested()) {
+          throw std::runtime_error("interrupted, and nothing was changed");
+        }
+      });
+      if (response.stream) {
+        response.stream([&](std::string_view bytes) { response.body += bytes; }, stop);
+      }
+      return response;
+    } catch (const std::runtime_error&) {
+      if (was_overtaken) {
+        throw ServerStarted();
+      }
+      throw;
+    }
+  };
+}
+
+}  // namespace requal::api

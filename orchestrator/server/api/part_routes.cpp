@@ -1,0 +1,116 @@
+// Parts and spares belong to the site, and to no cluster.
+#include "orchestrator/fleet/parts/drift.hpp"
+#include "orchestrator/fleet/parts/handling.hpp"
+#include "orchestrator/fleet/parts/part_history.hpp"
+#include "orchestrator/server/api/route.hpp"
+
+namespace requal::api {
+namespace {
+
+PartRecord part_for(const Call& call, Transaction& store) {
+  if (auto part = PartBook(store).find(expect_line("name", call.argument("name")))) {
+    return std::move(*part);
+  }
+  throw Refusal(Refusal::Kind::not_found,
+                fmt::format("no part has the serial '{}'", call.argument("name")));
+}
+
+HttpResponse list_parts(Call& call, const char* name, const std::string& state) {
+  std::vector<PartRecord> parts;
+  call.core.read_store([&](Transaction& store) {
+    PartFilter filter = part_filter(store, call.argument("host"), call.argument("kind"), state,
+                                    call.argument("faulty") == "true");
+    filter.after = expect_line("after", call.argument("after"));
+    filter.limit = call.limit();
+    parts = PartBook(store).list(filter);
+  });
+  return page(name, parts, next_after(call, parts, &PartRecord::serial));
+}
+
+Route reading(const std::string& path, const char* summary, json::object response,
+              const std::function<HttpResponse(Call&, Transaction&)>& look, Strings query = {}) {
+  const auto answer = [look](Call& call) {
+    HttpResponse reply;
+    call.core.read_store([&](Transaction& store) { reply = look(call, store); });
+    return reply;
+  };
+  return {"GET", path, summary, may::kView, answer, std::move(response), {}, std::move(query)};
+}
+
+template <class Result, class Body>
+Route posting(const std::string& path, const char* summary,
+              Result (*change)(Transaction&, const Body&)) {
+  const auto answer = [change](Call& call) {
+    return json_response(to_json(change(call.turn->store, call.read_body<Body>())));
+  };
+  return {"POST", path, summary, may::kOperate, answer, schema_of<Result>(), schema_of<Body>()};
+}
+
+template <class Body>
+Route acting(const std::string& path, const char* summary,
+             PartRecord (*change)(Transaction&, const std::string&, const Body&),
+             const Strings& roles = may::kOperate) {
+  const auto answer = [change](Call& call) {
+    Transaction& store = call.turn->store;
+    return json_response(
+        to_json(change(store, part_for(call, store).serial, call.read_body<Body>())));
+  };
+  return {"POST", path, summary, roles, answer, schema_of<PartRecord>(), schema_of<Body>()};
+}
+
+HttpResponse show_drift(Call& call, Transaction& store) {
+  const StateReader read_state = [&](const auto& look) {
+    call.core.read_engine([&](const remediation::Engine& engine) { look(engine.state()); });
+  };
+  return json_response(to_json(
+      find_drift(store, {expect_line("pool", call.argument("pool")), call.cluster()}, read_state)));
+}
+
+}  // namespace
+
+Routes part_routes() {
+  const std::string part = "/v1/parts/{name}";
+  const std::string spare = "/v1/spares/{name}";
+  Routes routes{
+      {"GET",
+       "/v1/parts",
+       "List the parts, by serial",
+       may::kView,
+       [](Call& call) { return list_parts(call, "parts", call.argument("state")); },
+       page_schema<PartRecord>("parts"),
+       {},
+       {"host", "kind", "state", "faulty", "limit", "after"}},
+      posting("/v1/parts", "Add a part to the inventory, or change its details", set_part),
+      reading(part, "Show the part that has this serial", schema_of<PartRecord>(),
+              [](Call& call, Transaction& store) {
+                return json_response(to_json(part_for(call, store)));
+              }),
+      reading(part + "/history", "Show a part's history, oldest first, in one page",
+              page_schema<PartEvent>("history"),
+              [](Call& call, Transaction& store) {
+                return page("history", PartBook(store).history(part_for(call, store).serial), "");
+              }),
+      acting(part + "/condemn", "Mark a part as faulty", condemn_part),
+      acting(part + "/clear", "Trust a faulty part again", clear_part, may::kApprove),
+      acting(part + "/remove", "Take a part out of its host, or of the spares", remove_part),
+      {"GET",
+       "/v1/spares",
+       "List the spares, by serial",
+       may::kView,
+       [](Call& call) { return list_parts(call, "spares", name_of(PartState::spare)); },
+       page_schema<PartRecord>("spares"),
+       {},
+       {"kind", "limit", "after"}},
+      posting("/v1/spares", "Put a part among the spares", add_spare),
+      acting(spare + "/test", "Record a bench test", test_spare),
+      acting(spare + "/use", "Say that a spare has gone into a host", use_spare),
+      reading("/v1/stock", "Count the spares by kind and model, in one page",
+              page_schema<StockLevel>("stock"),
+              [](Call&, Transaction& store) { return page("stock", stock_levels(store), ""); }),
+      posting("/v1/stock/minimums", "Set a minimum; 0 removes it", set_minimum),
+      reading("/v1/drift", "Show the versions that differ in a cluster, a pool, or each pool",
+              schema_of<DriftReport>(), show_drift, {"cluster", "pool"})};
+  return of_the_site(std::move(routes));
+}
+
+}  // namespace requal::api

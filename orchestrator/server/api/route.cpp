@@ -1,0 +1,92 @@
+#include "orchestrator/server/api/route.hpp"
+
+#include <charconv>
+
+namespace requal::api {
+
+std::string Call::argument(const std::string& name) const {
+  const auto found = arguments.find(name);
+  return found != arguments.end() ? found->second : "";
+}
+
+Site Call::site() const {
+  Site own = core.site();
+  own.actor = token.name;
+  return own;
+}
+
+int64_t Call::number(const std::string& name, int64_t usual) const {
+  const std::string text = argument(name);
+  int64_t value = usual;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (!text.empty() && (error != std::errc() || end != text.data() + text.size() || value < 0)) {
+    throw Refusal(Refusal::Kind::invalid, fmt::format("'{}' must be a whole number", name));
+  }
+  return value;
+}
+
+std::string Call::cluster() const {
+  const std::string named = lower(argument("cluster"));
+  if (!named.empty() && !token.cluster.empty() && named != token.cluster) {
+    throw Refusal(Refusal::Kind::forbidden, "the token is limited to the cluster " + token.cluster);
+  }
+  if (!named.empty() && !settings.clusters.contains(named)) {
+    throw Refusal(Refusal::Kind::not_found, fmt::format("there is no cluster named '{}'", named));
+  }
+  return named.empty() ? token.cluster : named;
+}
+
+int Call::limit() const {
+  const int64_t wanted = number("limit", Filter().limit);
+  if (wanted < 1 || wanted > 1000) {
+    throw Refusal(Refusal::Kind::invalid, "'limit' must be from 1 to 1000");
+  }
+  return static_cast<int>(wanted);
+}
+
+Filter Call::filter() const {
+  return {cluster(),        argument("node"),           argument("host"),
+          number("repair"), argument("open") == "true", number("after"),
+          limit()};
+}
+
+Routes of_the_site(Routes routes) {
+  for (Route& route : routes) {
+    route.is_of_the_site = true;
+  }
+  return routes;
+}
+
+HttpResponse json_response(const json::value& body, int status) {
+  return {status, {{"content-type", "application/json"}}, dump_json(body) + "\n"};
+}
+
+HttpResponse problem(int status, const std::string& detail) {
+  static const std::map<int, const char*> kTitles{
+      {400, "Bad Request"},        {401, "Unauthorized"},          {403, "Forbidden"},
+      {404, "Not Found"},          {405, "Method Not Allowed"},    {409, "Conflict"},
+      {413, "Content Too Large"},  {422, "Unprocessable Content"}, {429, "Too Many Requests"},
+      {503, "Service Unavailable"}};
+  HttpResponse response = json_response(json::object{{"type", "about:blank"},
+                                                     {"title", kTitles.at(status)},
+                                                     {"status", status},
+                                                     {"detail", printable(detail)}},
+                                        status);
+  response.headers["content-type"] = "application/problem+json";
+  if (status == 401) {
+    response.headers["www-authenticate"] = "Bearer";
+  } else if (status == 429 || status == 503) {
+    response.headers["retry-after"] = "1";
+  }
+  return response;
+}
+
+std::string expect_line(const std::string& what, const std::string& text, size_t most_bytes) {
+  if (text.size() > most_bytes || printable(text, most_bytes) != text) {
+    throw Refusal(Refusal::Kind::invalid,
+                  fmt::format("'{}' must be one line of at most {} bytes", what, most_bytes));
+  }
+  return text;
+}
+
+}  // namespace requal::api

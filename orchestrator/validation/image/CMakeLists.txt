@@ -1,0 +1,6 @@
+requal_library(image PUBLIC results PRIVATE harness)
+target_compile_definitions(image PRIVATE REQUAL_CUDA_MAJOR=${REQUAL_CUDA_MAJOR})
+set(recipes base.yaml gpu.yaml init.sh start-gpus.sh tenant.sh)
+list(TRANSFORM recipes PREPEND ../../../images/)
+requal_embed(image image_recipes ${recipes})
+requal_test(image_test SOURCES gpu_test.cpp LINK lab)

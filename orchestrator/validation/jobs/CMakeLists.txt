@@ -1,0 +1,4 @@
+requal_library(jobs PUBLIC fleet
+  PRIVATE schedulers)
+
+requal_test(jobs_test SERVER SOURCES jobs_test.cpp LINK jobs lab schedulers server)

@@ -1,0 +1,580 @@
+#include <future>
+
+#include "orchestrator/remediation/schedulers/kubernetes_objects.hpp"
+#include "orchestrator/remediation/schedulers/kubernetes_testing.hpp"
+#include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/store/ticket_records.hpp"
+#include "orchestrator/validation/jobs/node_output.hpp"
+#include "orchestrator/validation/jobs/runner.hpp"
+#include "orchestrator/validation/jobs/testing.hpp"
+#include "orchestrator/validation/jobs/withdrawal.hpp"
+#include "platform/http_testing.hpp"
+
+namespace requal::jobs {
+namespace {
+
+using kubernetes::items_at;
+using kubernetes::text_at;
+
+// All that a job's command prints, on a made-up machine.
+std::string output_of(Strings command, const FakeMachine& machine) {
+  command.erase(std::ranges::find(command, "--sysroot"), command.end());
+  command.insert(command.end(), {"--sysroot", machine.path()});
+  command.front() = REQUAL_BIN_DIR "/requal-agent";
+  const std::stop_source ended;
+  std::string output;
+  Process({.argv = command}).wait(Deadline(Seconds(120)), ended.get_token(), [&](auto bytes) {
+    output += bytes;
+    if (has_end(output)) {
+      ended.request_stop();
+    }
+  });
+  return output;
+}
+
+std::string findings_of(const Qualification& result) {
+  return encode(result.run.judgement.findings);
+}
+
+class Jobs : public BareMetalTest {
+ protected:
+  Jobs() { machine.add_pci("0000:00:00.0", "8086:0001", "060000"); }
+
+  void configure(const std::string& settings) {
+    runner = read_runner(
+        ConfigNode::parse_foreign(settings, "server.yaml").at("clusters").entries().at(0), path());
+  }
+  Qualification qualify(const std::string& host, const std::string& key,
+                        const std::stop_token& stop = {}, int64_t patience_ms = 120'000) const {
+    return qualify_by_job(site, *runner, {.host = host}, {key, unix_now_ms() + patience_ms}, stop);
+  }
+  [[nodiscard]] std::future<Qualification> begin(const std::string& host, const std::string& key,
+                                                 const std::stop_token& stop = {}) const {
+    return std::async(std::launch::async, [=, this] { return qualify(host, key, stop); });
+  }
+  [[nodiscard]] bool job_comes_to(const std::string& node, const std::string& state) const {
+    return comes_true([&] {
+      const Strings states = jobs_for(node);
+      return !states.empty() && states.back() == state;
+    });
+  }
+  [[nodiscard]] bool is_withdrawn(const std::string& host) const {
+    Store opened = store();
+    Transaction transaction = opened.read();
+    return JobRecords(transaction).withdrawal(host).has_value();
+  }
+  static int64_t count(const Answer& campaign, const char* state) {
+    return campaign.document.at("digest").at("counts").at(state).as_int64();
+  }
+
+  [[nodiscard]] bool member_comes_to(const std::string& host, MemberState state) const {
+    return comes_true([&] {
+      Store opened = store();
+      Transaction transaction = opened.read();
+      const auto member = CampaignBook(transaction).member(1, host);
+      return member && member->state == state;
+    });
+  }
+
+  // As a tracker does too. The command does not ask.
+  void close_ticket_and_ask_for_validation() const {
+    EXPECT_EQ(send(admin, "POST", "/v1/tickets/1/close", "{}").status, 200);
+    EXPECT_TRUE(comes_true([&] {
+      Store opened = store();
+      Transaction transaction = opened.read();
+      return TicketBook(transaction).due_tickets(unix_now_ms(), 1).empty();
+    }));
+  }
+
+  // Neither the engine nor a campaign of VMs may take the server's machine for the host.
+  void expect_only_jobs_to_validate(const std::string& host) {
+    const std::string refusal = "a campaign with --cluster batch validates";
+    const size_t runs = store().read().runs(host, 10).size();
+    EXPECT_EQ(send(admin, "POST", "/v1/hosts/" + host + "/vacate", "{}").status, 202);
+    EXPECT_TRUE(shows("/v1/events", refusal));
+    EXPECT_THAT(
+        send(admin, "POST", "/v1/campaign-previews", encode(CampaignSpec{.hosts = host})).body,
+        HasSubstr(refusal));
+    EXPECT_THAT(call({"campaign", "start", "--hosts", host, "--wait"}).dump(), HasSubstr(refusal));
+    EXPECT_EQ(state_of(host), "unverified");
+    EXPECT_EQ(store().read().runs(host, 10).size(), runs);
+  }
+
+  // "a" is idle and stalled. "b" is busy, and heads the line since it was never judged.
+  void steer_a_campaign_of_one_slot(const std::string& settings) {
+    const size_t jobs_before = jobs_for("b").size();
+    serve(settings);
+    ok({"campaign", "start", "--cluster", "batch", "--per-pool", "1"});
+    ASSERT_TRUE(job_comes_to("a", "RUNNING")) << "the busy node keeps the slot";
+    EXPECT_EQ(jobs_for("b").size(), jobs_before + 1);
+    ok({"campaign", "pause", "1"});
+    serve(settings);
+    unstall("a");
+    ASSERT_TRUE(member_comes_to("a", MemberState::passed)) << "a pause ends no job that runs";
+
+    ok({"campaign", "resume", "1"});
+    ASSERT_TRUE(job_comes_to("b", "PENDING"));
+    ok({"campaign", "pause", "1"});
+    ASSERT_TRUE(member_comes_to("b", MemberState::waiting));
+    EXPECT_EQ(jobs_for("b").back(), "CANCELLED");
+
+    ok({"campaign", "resume", "1"});
+    ASSERT_TRUE(job_comes_to("b", "PENDING"));
+    serve("");  // which cannot follow the job
+    EXPECT_TRUE(member_comes_to("b", MemberState::not_reached));
+    EXPECT_FALSE(store().read().lease("b"));
+    EXPECT_EQ(state_of("b"), "allocated");
+    server.reset();
+  }
+
+  FakeMachine machine;
+  std::shared_ptr<Runner> runner;
+};
+
+TEST_F(Jobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
+  const std::string settings = start_slurm({"a", "b", "c"});
+  plant_fault("b");
+  stall("b");
+  stall("c");
+  const std::string tenant_of_a = slurm->submit("a");
+  serve(settings);
+  ok({"campaign", "start", "--cluster", "batch"});
+  ASSERT_TRUE(job_comes_to("b", "RUNNING") && job_comes_to("c", "RUNNING"));
+  const std::string tenant_of_b = slurm->run({"sbatch", "--parsable", "-w", "b", "--wrap", "true"});
+  ASSERT_TRUE(job_comes_to("a", "PENDING")) << "its tenant has one CPU of eight";
+
+  fs::rename(*this / "plan.yaml", *this / "elsewhere");  // as on another server's machine
+  serve(settings);                                       // which kills the first
+  slurm->run({"scancel", tenant_of_a});
+  slurm->run({"scancel", "--nodelist=c"});
+  unstall("b");
+  const Answer campaign = call({"campaign", "show", "1", "--wait"});
+  ASSERT_EQ(campaign.status, 1) << campaign.dump();
+  EXPECT_EQ(count(campaign, "passed"), 1);
+  EXPECT_EQ(count(campaign, "failed"), 1);
+  EXPECT_THAT(dump_json(campaign.document.at("digest").at("not_reached")),
+              HasSubstr("its job was taken away: CANCELLED"));
+  EXPECT_THAT(get("/v1/events"), HasSubstr("1 passed, 1 failed, 0 marginal, 1 not reached"));
+  for (const auto& [node, state] :
+       {std::pair{"a", "allocated"}, {"b", "quarantined"}, {"c", "allocated"}}) {
+    EXPECT_EQ(state_of(node), state);
+    EXPECT_EQ(jobs_for(node).size(), 1) << node;
+  }
+  const std::vector<Ticket> tickets = store().read().tickets();
+  ASSERT_EQ(tickets.size(), 1);
+  EXPECT_EQ(tickets[0].faults.at(0).finding.code, "low-capacity");
+  EXPECT_THAT(slurm->run({"sinfo", "-hRo", "%N %E"}), testing::StartsWith("b requal-failed: run"));
+  EXPECT_EQ(ok({"judge", site.run_dir(store().read().runs("a", 1).at(0).id)}).text("verdict"),
+            "pass");
+  EXPECT_THAT(list_folder(*this / "results"), IsEmpty());
+
+  fs::rename(*this / "elsewhere", *this / "plan.yaml");
+  // It was not mended, so its ticket opens again.
+  ok({"ticket", "close", "1"});
+  ASSERT_TRUE(comes_true([&] {
+    return store().read().host("b").state == HostState::quarantined &&
+           !contains(slurm->run({"scontrol", "show", "reservation"}), "requal-b");
+  }));
+  EXPECT_THAT(slurm->state("b"), HasSubstr("DRAIN"));
+
+  heal("b");
+  stall("b");
+  close_ticket_and_ask_for_validation();
+  ASSERT_TRUE(job_comes_to("b", "RUNNING"));
+  serve(settings);
+  EXPECT_EQ(slurm->job(tenant_of_b, "State"), "PENDING");
+  unstall("b");
+  EXPECT_TRUE(comes_true([&] { return slurm->job(tenant_of_b, "State") == "COMPLETED"; }));
+  EXPECT_TRUE(shows("/v1/events", "it takes jobs again"));
+  EXPECT_EQ(state_of("b"), "allocated");
+  EXPECT_EQ(jobs_for("b").size(), 3);
+  EXPECT_THAT(get("/v1/events"), Not(HasSubstr("validation."))) << "closing is left to the jobs";
+  expect_only_jobs_to_validate("c");
+  EXPECT_EQ(ticket_count(), 1);
+}
+
+TEST_F(Jobs, SlurmJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
+  const std::string settings = start_slurm({"a", "b"});
+  configure(settings);
+  slurm->submit("b");
+  EXPECT_THAT(refusal<NeverPlaced>([&] { qualify("b", "busy", {}, 1000); }),
+              HasSubstr("did not start"));
+  EXPECT_THAT(jobs_for("b"), Not(Contains("PENDING")));
+  EXPECT_THAT(store().read().runs("b", 1), IsEmpty());
+  auto waiting = begin("b", "waiting");
+  ASSERT_TRUE(job_comes_to("b", "PENDING"));
+  cancel_job(*runner, "waiting");
+  EXPECT_TRUE(waiting.get().was_aborted);
+  EXPECT_EQ(jobs_for("b").back(), "CANCELLED");
+
+  stall("a");
+  const std::stop_source stop;
+  auto first = begin("a", "resumed", stop.get_token());
+  ASSERT_TRUE(job_comes_to("a", "RUNNING"));
+  EXPECT_THAT(refusal([&] { qualify("a", "another"); }), HasSubstr("busy with run"));
+  stop.request_stop();
+  EXPECT_THROW(first.get(), std::runtime_error);
+  {
+    // As if the first call had died before it could note that sbatch had succeeded.
+    Store opened = store();
+    Transaction transaction = opened.write();
+    requal::Run run = transaction.runs("a", 1).at(0);
+    run.journal.step = Step::booting;
+    transaction.save_run(run);
+    transaction.commit();
+  }
+  configure(settings);
+  unstall("a");
+  const Qualification resumed = qualify("a", "resumed");
+  EXPECT_EQ(resumed.run.judgement.verdict, Verdict::pass) << findings_of(resumed);
+  EXPECT_GT(resumed.run.judgement.outcomes.back().duration_s, 0.09);
+  EXPECT_EQ(jobs_for("a").size(), 1);
+
+  stall("a");
+  auto running = begin("a", "aborted");
+  ASSERT_TRUE(job_comes_to("a", "RUNNING"));
+  EXPECT_EQ(ok({"abort", "a"}).text("host_state"), "allocated");
+  EXPECT_TRUE(running.get().was_aborted);
+  EXPECT_TRUE(job_comes_to("a", "CANCELLED"));
+  steer_a_campaign_of_one_slot(settings);
+
+  // A job of ours that fails is not the engine's to retry.
+  unstall("a");
+  script("node's agent", "echo no driver >&2; exit 1");
+  EXPECT_THAT(findings_of(qualify("a", "broken")), AllOf(HasSubstr("FAILED"), HasSubstr("driver")));
+  const std::string theirs = slurm->submit("a", "false", {"--no-requeue"});
+  {
+    const NewsRecorder recorder(runner->queue().nodes());
+    ASSERT_TRUE(recorder.hears([&](const NewsRecorder::Heard& heard) {
+      return std::ranges::count(heard.failed_jobs, theirs, &remediation::FailedJob::job) > 0;
+    }));
+    EXPECT_EQ(recorder.heard().failed_jobs.size(), 1);
+  }
+
+  configure(replace_all(settings, "partition: gpu", "partition: gpus"));
+  EXPECT_THAT(refusal<NeverPlaced>([&] { qualify("a", "refused"); }), HasSubstr("partition"));
+}
+
+// It plays the kubelet of the node "a".
+class KubernetesJobs : public Jobs {
+ protected:
+  static constexpr const char* kJobs = "/apis/batch/v1/namespaces/requal-jobs/jobs";
+  static constexpr const char* kPods = "/api/v1/namespaces/requal-jobs/pods";
+
+  KubernetesJobs() {
+    cluster.start_controllers();
+    const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/requal-jobs/";
+    const Strings paths{"/api/v1/namespaces", rbac + "roles", rbac + "rolebindings"};
+    const Strings documents = split(
+        replace_all(slurp(REQUAL_SOURCE_DIR "/packaging/kubernetes/jobs.yaml"), "\n---\n", "\f"),
+        "\f");
+    for (size_t index = 0; index < documents.size(); ++index) {
+      cluster.admin("POST", paths.at(index), documents[index]);
+    }
+    cluster.add_node("a");
+    cluster.patch_node("a", R"({"spec": {"taints": null}})");  // it was born not ready
+    cluster.patch_node("a/status", fmt::format(R"({{"status": {{
+        "allocatable": {{"nvidia.com/gpu": "7", "cpu": "8", "pods": "110"}},
+        "addresses": [{{"type": "InternalIP", "address": "127.0.0.1"}}],
+        "daemonEndpoints": {{"kubeletEndpoint": {{"Port": {}}}}}}}}})",
+                                               parse_url(kubelet.url()).endpoint.port));
+    add_hosts({"a"});
+    configure(
+        fmt::format("clusters: {{k: {{kubernetes: {{kubeconfig: '{}'}}, jobs: {{image: "
+                    "'requal:1', interval: 0.2 s}}}}}}",
+                    cluster.kubeconfig().string()));
+    comes_true([&] { return runner->queue().list({}).empty(); });  // until the role holds
+  }
+
+  // Until a pod that is not leaving has these words, which makes it `pod`.
+  bool finds_pod_with(const std::string& words) {
+    return comes_true([&] {
+      const json::value listed = cluster.admin("GET", kPods);
+      for (const json::value& each : items_at(listed, "/items")) {
+        if (kubernetes::find_at(each, "/metadata/deletionTimestamp") == nullptr &&
+            contains(dump_json(each), words)) {
+          pod = each;
+          return true;
+        }
+      }
+      return false;
+    });
+  }
+
+  // Once the scheduler has placed the run's pod, that comes to this status.
+  Qualification play(std::future<Qualification> run, const std::string& status) {
+    if (!finds_pod_with(R"("nodeName":"a")")) {
+      cancel_job(*runner, key);
+      return run.get();
+    }
+    const std::string path = kPods + ("/" + text_at(pod, "/metadata/name"));
+    if (contains(status, "Running")) {
+      write("pod.log",
+            output_of(from_json<Strings>(pod.at_pointer("/spec/containers/0/command")), machine));
+    }
+    cluster.admin("PATCH", path + "/status", R"({"status": )" + status + "}");
+    Qualification result = run.get();
+    EXPECT_TRUE(comes_true([&] {
+      return contains(cluster.try_admin("GET", path).body, "deletionTimestamp");
+    })) << "the pod outlives its run";
+    cluster.admin("DELETE", path + "?gracePeriodSeconds=0");
+    fs::remove(*this / "pod.log");
+    return result;
+  }
+  std::future<Qualification> next_run() { return begin("a", key += "-Next"); }
+
+  LocalKubernetes cluster;
+  const LocalServer kubelet{
+      [this](const HttpRequest& request) {
+        const std::string log = fs::exists(*this / "pod.log") ? slurp(*this / "pod.log") : "";
+        const bool wants_tail = contains(request.target, "tailLines=1");
+        return HttpResponse{.body = log.substr(wants_tail ? log.rfind("\n{") + 1 : 0)};
+      },
+      server_tls(cluster.folder() / "server.crt", cluster.folder() / "server.key")};
+  std::string key = "Night";
+  json::value pod;
+};
+
+TEST_F(KubernetesJobs, WaitForTheGpusAndPassOnlyOurOwnCordon) {
+  const std::string running = R"({"phase": "Running"})";
+  plant_fault("a");
+  cluster.add_pod("a", "tenant", 1);
+  auto first = next_run();
+  EXPECT_TRUE(finds_pod_with("Insufficient nvidia.com/gpu"));
+  cluster.end_pod("tenant", 0);
+  EXPECT_EQ(play(std::move(first), running).host_state, HostState::quarantined);
+  EXPECT_EQ(text_at(pod, "/spec/containers/0/resources/limits/nvidia.com~1gpu"), "7");
+  EXPECT_EQ(text_at(pod, "/spec/containers/0/resources/requests/cpu"), "4");
+  EXPECT_EQ(runner->queue().nodes().look("a").cordon_mark, kCordonMark);
+
+  heal("a");
+  ok({"ticket", "close", "1"});
+  EXPECT_THAT(findings_of(play(next_run(), R"({"containerStatuses":
+                  [{"name": "plan", "state": {"waiting": {"reason": "InvalidImageName"}}}]})")),
+              HasSubstr("InvalidImageName"));
+  EXPECT_TRUE(runner->queue().nodes().look("a").is_cordoned);
+  EXPECT_EQ(play(next_run(), running).host_state, HostState::allocated);
+  EXPECT_FALSE(runner->queue().nodes().look("a").is_cordoned);
+
+  // A pod of ours that fails is not the engine's to retry.
+  pod.as_object()["status"] = json::object{{"phase", "Failed"}};
+  EXPECT_FALSE(kubernetes::failure_of(pod, {"nvidia.com/gpu"}));
+  pod.at("metadata").as_object().erase("labels");
+  EXPECT_TRUE(kubernetes::failure_of(pod, {"nvidia.com/gpu"}));
+
+  cluster.patch_node("a", R"({"spec": {"unschedulable": true}})");
+  auto shut_out = next_run();
+  EXPECT_TRUE(finds_pod_with("were unschedulable"));
+  cancel_job(*runner, key);
+  EXPECT_TRUE(shut_out.get().was_aborted);
+  EXPECT_THAT(runner->queue().list({}), IsEmpty());
+}
+
+// A scheduler that runs each job at once, and whose way back for the output may harm it.
+class HarmfulQueue final : public Queue, public remediation::Scheduler {
+ public:
+  using NodeRef = remediation::NodeRef;
+  using NodeView = remediation::NodeView;
+
+  explicit HarmfulQueue(const FakeMachine& machine) : machine_(machine) {}
+
+  Scheduler& nodes() override { return *this; }
+  [[nodiscard]] std::string image() const override { return ""; }
+  void submit(const Submission& job) override {
+    name_ = job.name;
+    output_ = harm(output_of(job.command, machine_));
+  }
+  std::map<std::string, JobStatus> list(const std::stop_token& /*stop*/) override {
+    ++lists;
+    return {{name_, {JobPhase::ended, "FAILED"}}};
+  }
+  std::string output(const std::string& name, Extent /*extent*/) override {
+    return name == name_ ? output_ : "";
+  }
+  void cancel(const std::string& /*name*/) override { output_.clear(); }
+
+  NodeView look(const std::string& /*name*/) override { return node; }
+  NodeView cordon(const NodeRef&, const std::string& mark, const std::string&) override {
+    return node = node.is_cordoned ? node : NodeView{.is_cordoned = true, .cordon_mark = mark};
+  }
+  NodeView uncordon(const NodeRef&, const std::string& mark) override {
+    return node = node.cordon_mark == mark ? NodeView{} : node;
+  }
+  void watch(const remediation::SchedulerNews&, const std::stop_token&) override {}
+  Strings busy_with(const NodeRef&) override { return {}; }
+  Strings drain(const NodeRef&) override { return {}; }
+  Strings requeue_jobs(const NodeRef&) override { return {}; }
+  std::string retry_job(const remediation::FailedJob&, const Strings&) override { return ""; }
+
+  std::function<std::string(const std::string&)> harm = [](auto& output) { return output; };
+  NodeView node;
+  std::atomic<int> lists = 0;
+
+ private:
+  const FakeMachine& machine_;
+  std::string name_;
+  std::string output_;
+};
+
+class HarmedJobs : public Jobs {
+ protected:
+  HarmedJobs() {
+    add_hosts({"a"});
+    runner = std::make_shared<Runner>(RunnerSettings{.cluster = "c", .interval = Seconds(0.01)},
+                                      std::unique_ptr<Queue>(queue));
+  }
+
+  HarmfulQueue* queue = new HarmfulQueue(machine);  // the runner's
+};
+
+TEST_F(HarmedJobs, OutputThatIsNotWholeOrNotOursIsInconclusive) {
+  std::string earlier;
+  queue->harm = [&](auto& output) { return "sudo: a warning\n" + (earlier = output); };
+  EXPECT_EQ(qualify("a", "whole").run.judgement.verdict, Verdict::pass);
+  const auto without_line = [](const std::string& output, size_t from_end) {
+    Strings lines = split(output, "\n");
+    lines.erase(lines.end() - static_cast<ptrdiff_t>(from_end));
+    return join(lines, "\n") + "\n";
+  };
+  const std::map<std::string, decltype(queue->harm)> harms{
+      {"it said: exec: not found", [](auto&) { return "exec: not found\n"; }},
+      {"it gave no results", [](auto&) { return ""; }},
+      {"wrong-run", [&](auto&) { return earlier; }},
+      {"cut-off", [&](auto& output) { return without_line(output, 1); }},
+      {"it is missing", [&](auto& output) { return without_line(output, 3); }},
+      {"unsafe name", [](auto& output) {
+         return replace_all(output, R"("testStepEnd":{)", R"("file":{"displayName":"..",)");
+       }}};
+  for (const auto& [words, harm] : harms) {
+    queue->harm = harm;
+    const Qualification result = qualify("a", content_id(words));
+    EXPECT_EQ(result.run.judgement.verdict, Verdict::inconclusive) << words;
+    EXPECT_THAT(findings_of(result), HasSubstr(words));
+    EXPECT_EQ(result.host_state, HostState::allocated);
+  }
+  EXPECT_EQ(ticket_count(), 0);
+}
+
+TEST_F(HarmedJobs, NeitherTheNodesVerdictNorItsCriteriaCountAndAnothersCordonIsOutwaited) {
+  plant_fault("a");
+  queue->node = {.is_cordoned = true};
+  queue->harm = [](auto& output) {
+    return replace_all(replace_all(output, R"("result":"FAIL")", R"("result":"PASS")"),
+                       "min_capacity_bytes", "ignored");
+  };
+  EXPECT_EQ(qualify("a", "k").host_state, HostState::quarantined);
+  EXPECT_EQ(qualify("a", "k").ticket, 1) << "a second call gives the first one's result";
+  EXPECT_EQ(store().read().ticket(1).faults.at(0).times_seen, 1);
+  queue->node = {};
+  align_node(site, *runner, "a");
+  EXPECT_EQ(queue->node.cordon_mark, kCordonMark);
+  queue->node = {};  // an operator lifts ours
+  align_node(site, *runner, "a");
+  EXPECT_FALSE(queue->node.is_cordoned);
+  queue->cordon({}, kCordonMark, "");
+  set_state("a", HostState::allocated);  // as when its campaign is voided
+  align_node(site, *runner, "a");
+  EXPECT_FALSE(queue->node.is_cordoned);
+  EXPECT_FALSE(is_withdrawn("a"));
+}
+
+TEST_F(HarmedJobs, APersonIsToldWhenThreeJobsHaveNotFreedAHost) {
+  plant_fault("a");
+  qualify("a", "k");
+  serve("");
+  close_ticket_and_ask_for_validation();
+  EXPECT_THAT(get("/v1/tickets/1"), HasSubstr(R"("revalidation":"follows")"));
+  queue->harm = [](auto&) { return ""; };
+  NodeKeeper keeper(site, *runner);
+  const std::jthread keeping([&](const std::stop_token& stop) {
+    keeper.run([](const std::string& trouble) { ADD_FAILURE() << trouble; }, stop);
+  });
+  EXPECT_TRUE(
+      comes_true([&] { return store().read().audit_log("a", 1).at(0).action == "node kept-out"; }));
+  EXPECT_EQ(store().read().runs("a", 10).size(), 4);
+  ASSERT_TRUE(is_withdrawn("a"));
+  {
+    Store opened = store();
+    Transaction transaction = opened.write();
+    TicketBook(transaction).set_due(1, unix_now_ms());  // as it is each minute
+    transaction.commit();
+  }
+  EXPECT_TRUE(shows("/v1/tickets/1", "waits: its jobs have not freed it"));
+  EXPECT_THAT(get("/v1/events"), Not(HasSubstr("validation.")));
+  send(admin, "POST", "/v1/hosts/a/vacate", "{}");
+  EXPECT_TRUE(shows("/v1/events", "a campaign over its cluster validates"))
+      << "the engine would wait for a job, and keep campaigns off the host";
+}
+
+TEST_F(HarmedJobs, AJobThatIsWithdrawnInTimeIsNeverSubmitted) {
+  queue->harm = [](auto& output) {
+    ADD_FAILURE() << "it was submitted";
+    return output;
+  };
+  const Terms terms{"k", unix_now_ms() + 60'000, [](Transaction&) { return "it is paused"; }};
+  EXPECT_THAT(
+      refusal<NeverPlaced>([&] { qualify_by_job(site, *runner, {.host = "a"}, terms, {}); }),
+      HasSubstr("it is paused"));
+  EXPECT_THAT(store().read().runs("a", 1), IsEmpty());
+  EXPECT_FALSE(store().read().lease("a"));
+}
+
+TEST_F(HarmedJobs, OnlyAPermittedDriveIsWritten) {
+  machine.add_drive(1, 0);
+  machine.add_drive(2, 1);
+  write("a.yaml", "version: 1\nname: node\nparts: {drive: {count: 2}}\nend: true");
+  script("scribble",
+         std::string(kOcpShell) + R"(begin; echo x >"$1"; work; measure bytes_written 2 B; end)");
+  write("plan.yaml", R"(version: 1
+name: p
+checks: [{check: scribble, command: [./scribble, "{device}"], parts: drive}]
+end: true)");
+  const std::string untouched = slurp(machine / "dev/nvme0n1");
+  qualify("a", "first");
+  EXPECT_TRUE(slurp(machine / "dev/nvme0n1") == untouched);
+  ok({"host", "permit", "a", "--drive-serial", "SN0"});
+  EXPECT_THAT(qualify("a", "second").run.judgement.not_checked,
+              Contains(HasSubstr("holds data of unknown origin")));
+  EXPECT_TRUE(slurp(machine / "dev/nvme0n1") == untouched);
+  machine.write("dev/nvme0n1", std::string(kMiB, '\0'));
+  const Qualification result = qualify("a", "third");
+  EXPECT_EQ(slurp(machine / "dev/nvme0n1"), "x\n") << findings_of(result);
+  EXPECT_TRUE(slurp(machine / "dev/nvme1n1") == untouched);
+  EXPECT_EQ(store().read().host("a").recent_writes.at(0).serial, "SN0");
+}
+
+TEST_F(HarmedJobs, ManyCallsShareOneList) {
+  auto counted = std::make_unique<HarmfulQueue>(machine);
+  const std::atomic<int>& lists = counted->lists;
+  Runner shared({.interval = Seconds(3600)}, std::move(counted));
+  const Runner::Moment since = std::chrono::steady_clock::now();
+  {
+    std::vector<std::jthread> calls(200);
+    for (std::jthread& call : calls) {
+      call = std::jthread([&] { EXPECT_FALSE(shared.status("job", since, {})); });
+    }
+  }
+  EXPECT_EQ(lists, 1);
+}
+
+TEST_F(Jobs, BadSettingsAreRefusedWithTheirLine) {
+  fs::create_directory(*this / "open");
+  fs::permissions(*this / "open", fs::perms::all);
+  for (const auto& [entry, words] : std::map<std::string, std::string>{
+           {"jobs: {results: .}", "needs the cluster's"},
+           {"slurm: {}, jobs: {}", "results"},
+           {"slurm: {}, jobs: {results: absent}", "is no folder"},
+           {"slurm: {}, jobs: {results: open}", "anyone may write"},
+           {"slurm: {}, jobs: {results: ., image: x}", "unknown key 'image'"},
+           {"slurm: {}, jobs: {results: ., options: [script.sh]}", "one long option"},
+           {"slurm: {}, jobs: {results: ., time_limit: 5 s}", "must be from 60 s"},
+           {"slurm: {}, jobs: {results: ., patience: 2 h}", "to 3600 s"},
+           {"kubernetes: {}, jobs: {gpus: 8}", "image"}}) {
+    const std::string settings = "clusters:\n  c: {" + entry + "}";
+    EXPECT_THAT(refusal([&] { configure(settings); }),
+                AllOf(HasSubstr("server.yaml:2"), HasSubstr(words)));
+  }
+}
+
+}  // namespace
+}  // namespace requal::jobs

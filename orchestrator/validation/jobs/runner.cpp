@@ -1,0 +1,164 @@
+#include "orchestrator/validation/jobs/runner.hpp"
+
+#include <fmt/format.h>
+
+#include "orchestrator/remediation/schedulers/slurm_output.hpp"
+#include "orchestrator/validation/jobs/job_run.hpp"
+#include "platform/digest.hpp"
+#include "results/units.hpp"
+
+namespace requal::jobs {
+namespace {
+
+constexpr size_t kMostCancelledKeys = 100'000;
+
+Runner::Moment now() { return std::chrono::steady_clock::now(); }
+
+Seconds read_time(const ConfigNode& node, double least_s, double most_s) {
+  const std::string& text = node.text();
+  double time_s = 0;
+  try {
+    time_s = parse_quantity(text, "s");
+  } catch (const InputError& error) {
+    node.fail(error.what());
+  }
+  if (time_s < least_s || time_s > most_s) {
+    node.fail(fmt::format("'{}' must be from {} s to {} s", node.key(), least_s, most_s));
+  }
+  return Seconds(time_s);
+}
+
+}  // namespace
+
+std::shared_ptr<Runner> read_runner(const ConfigNode& cluster, const fs::path& folder) {
+  const ConfigNode* jobs = cluster.find("jobs");
+  if (jobs == nullptr) {
+    return nullptr;
+  }
+  const bool is_slurm = cluster.find("slurm") != nullptr;
+  if (!is_slurm && cluster.find("kubernetes") == nullptr) {
+    jobs->fail("'jobs' needs the cluster's 'slurm' or 'kubernetes'");
+  }
+  if (cluster.find("libvirt") != nullptr) {
+    jobs->fail("'jobs' is for bare metal, and a cluster with 'libvirt' has VMs for nodes");
+  }
+  auto queue = (is_slurm ? make_slurm_queue : make_kubernetes_queue)(cluster, folder);
+  RunnerSettings settings{.cluster = cluster.key()};
+  if (const ConfigNode* program = jobs->find("program")) {
+    settings.program = program->texts();
+    if (settings.program.empty() || settings.program.front().empty()) {
+      program->fail("'program' is empty");
+    }
+  }
+  if (const ConfigNode* interval = jobs->find("interval")) {
+    settings.interval = read_time(*interval, 0.1, 60);
+  }
+  if (const ConfigNode* limit = jobs->find("time_limit")) {
+    settings.time_limit = read_time(*limit, 60, 90.0 * 86'400);
+  }
+  if (const ConfigNode* patience = jobs->find("patience")) {
+    settings.patience = read_time(*patience, 1, 3600);
+  }
+  return std::make_shared<Runner>(std::move(settings), std::move(queue));
+}
+
+// Kubernetes takes at most 63 characters, and no capitals.
+std::string name_prefix(const std::string& key) {
+  return fmt::format("{}{}-", slurm::kOwnJobPrefix, content_id(key));
+}
+
+std::optional<JobStatus> Runner::status(const std::string& name, Moment since,
+                                        const std::stop_token& stop) {
+  const auto is_fresh = [&] {
+    return listing_.begun >= since && now() - listing_.ended < settings_.interval;
+  };
+  std::unique_lock lock(mutex_);
+  listed_.wait(lock, stop, [&] { return !is_listing_ || is_fresh(); });
+  if (!is_fresh() && !stop.stop_requested()) {
+    refresh(lock, stop);
+  }
+  if (stop.stop_requested() || !listing_.trouble.empty()) {
+    throw std::runtime_error(stop.stop_requested() ? "it was interrupted" : listing_.trouble);
+  }
+  const auto found = listing_.jobs.find(name);
+  return found != listing_.jobs.end() ? std::optional(found->second) : std::nullopt;
+}
+
+// A failure is shared too, so that a scheduler in trouble is not asked once for each host.
+void Runner::refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  is_listing_ = true;
+  lock.unlock();
+  Listing fresh{.begun = now()};
+  try {
+    fresh.jobs = queue_->list(stop);
+  } catch (const std::exception& error) {
+    fresh.trouble = error.what();
+  }
+  fresh.ended = now();
+  lock.lock();
+  if (!stop.stop_requested()) {
+    listing_ = std::move(fresh);
+  }
+  is_listing_ = false;
+  listed_.notify_all();
+}
+
+void Runner::cancel(const std::string& key) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (cancelled_keys_.size() >= kMostCancelledKeys) {
+      std::erase_if(cancelled_keys_,
+                    [&](const std::string& each) { return !followed_keys_.contains(each); });
+    }
+    cancelled_keys_.insert(key);  // its call may be about to begin
+    if (followed_keys_.contains(key)) {
+      cancelled_.notify_all();
+      return;
+    }
+  }
+  cancel_in_queue(key);
+}
+
+void Runner::cancel_in_queue(const std::string& key) {
+  const std::string prefix = name_prefix(key);
+  for (const auto& [name, status] : queue_->list({})) {
+    if (name.starts_with(prefix)) {
+      queue_->cancel(name);
+    }
+  }
+}
+
+Runner::Following::Following(Runner& runner, std::string key)
+    : runner_(runner), key_(std::move(key)) {
+  const std::scoped_lock lock(runner_.mutex_);
+  runner_.followed_keys_.insert(key_);
+}
+
+Runner::Following::~Following() {
+  try {
+    std::unique_lock lock(runner_.mutex_);
+    runner_.followed_keys_.erase(runner_.followed_keys_.find(key_));
+    if (is_closed_) {
+      runner_.cancelled_keys_.erase(key_);
+    } else if (runner_.cancelled_keys_.contains(key_)) {
+      lock.unlock();
+      runner_.cancel_in_queue(key_);
+    }
+  } catch (const std::exception&) {
+    // Ignored: the key's next call ends the job, or else its deadline does.
+  }
+}
+
+bool Runner::Following::is_cancelled() const {
+  const std::scoped_lock lock(runner_.mutex_);
+  return runner_.cancelled_keys_.contains(key_);
+}
+
+void Runner::Following::wait(const std::stop_token& stop) const {
+  std::unique_lock lock(runner_.mutex_);
+  runner_.cancelled_.wait_for(
+      lock, stop, std::chrono::duration_cast<std::chrono::milliseconds>(runner_.settings_.interval),
+      [&] { return runner_.cancelled_keys_.contains(key_); });
+}
+
+}  // namespace requal::jobs

@@ -1,0 +1,82 @@
+#pragma once
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "orchestrator/validation/jobs/queue.hpp"
+
+namespace requal::jobs {
+
+struct RunnerSettings {
+  std::string cluster;
+  Strings program{"requal-agent"};
+  Seconds interval{10};
+  std::optional<Seconds> time_limit;  // unset: by the plan
+  Seconds patience{300};              // with a busy node, while other hosts wait for their turn
+};
+
+// Each job of the key has a name that begins so.
+std::string name_prefix(const std::string& key);
+
+// What all the calls on one cluster share. Any thread may call.
+class Runner {
+ public:
+  using Moment = std::chrono::steady_clock::time_point;
+
+  Runner(RunnerSettings settings, std::unique_ptr<Queue> queue)
+      : settings_(std::move(settings)), queue_(std::move(queue)) {}
+
+  [[nodiscard]] const RunnerSettings& settings() const { return settings_; }
+  [[nodiscard]] Queue& queue() const { return *queue_; }
+
+  // From a list of all our jobs that was begun after `since`, and at most an interval ago. Nothing
+  // if that lacks the job. Throws std::runtime_error.
+  std::optional<JobStatus> status(const std::string& name, Moment since,
+                                  const std::stop_token& stop);
+
+  // A call that follows the key's job ends it by itself, since it must first read its output.
+  void cancel(const std::string& key);
+
+  // While one lasts, a call follows the job of its key.
+  class Following {
+   public:
+    Following(Runner& runner, std::string key);
+    Following(const Following&) = delete;
+    Following& operator=(const Following&) = delete;
+    ~Following();
+
+    [[nodiscard]] bool is_cancelled() const;
+    // For an interval, or until the key is cancelled.
+    void wait(const std::stop_token& stop) const;
+    // Says that the job is ended.
+    void close() { is_closed_ = true; }
+
+   private:
+    Runner& runner_;
+    const std::string key_;
+    bool is_closed_ = false;
+  };
+
+ private:
+  struct Listing {
+    Moment begun;
+    Moment ended;
+    std::map<std::string, JobStatus> jobs;
+    std::string trouble;
+  };
+
+  void refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+  void cancel_in_queue(const std::string& key);
+
+  const RunnerSettings settings_;
+  const std::unique_ptr<Queue> queue_;
+  std::mutex mutex_;  // guards what follows
+  std::condition_variable_any listed_;
+  std::condition_variable_any cancelled_;
+  Listing listing_;
+  bool is_listing_ = false;
+  std::multiset<std::string> followed_keys_;
+  std::set<std::string> cancelled_keys_;
+};
+
+}  // namespace requal::jobs

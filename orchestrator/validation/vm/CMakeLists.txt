@@ -1,0 +1,6 @@
+requal_library(vm PUBLIC results PRIVATE harness pugixml::pugixml)
+
+pkg_check_modules(LIBVIRT REQUIRED IMPORTED_TARGET libvirt libvirt-qemu)
+requal_sources_in(sources worker)
+requal_program(requal-worker SOURCES ${sources} worker/main.cpp
+  LINK platform PkgConfig::LIBVIRT pugixml::pugixml)
