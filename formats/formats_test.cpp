@@ -120,7 +120,7 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
     EXPECT_THAT(shown({"ticket", "show", "1"}), HasSubstr("LAB2-NVME1"));
     EXPECT_THAT(shown({"pool", "list"}), HasSubstr("thorough"));
     EXPECT_THAT(shown({"audit", "--host", "gpu002"}), HasSubstr("Chassis open"));
-    if (GetParam() >= 3) {
+    {
       Store opened = store();
       Transaction transaction = opened.read();
       EXPECT_EQ(transaction.engine_state().nodes.at("default/worker-1").chart.alerts.at(0).name,
@@ -129,16 +129,13 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
       EXPECT_NE(must(transaction.token_named("ann")).revoked_ms, 0);
       EXPECT_THAT(transaction.events({}), Not(IsEmpty()));
     }
-    if (GetParam() >= 4) {
-      EXPECT_THAT(shown({"campaign", "list"}),
-                  AllOf(HasSubstr("finished"), HasSubstr("0 1 * * *")));
-      EXPECT_THAT(shown({"window", "show", "1"}), HasSubstr("Flash the BMC"));
-      EXPECT_THAT(shown({"spare", "list"}), HasSubstr("PSU-0042"));
-      EXPECT_THAT(shown({"part", "show", "LAB2-NVME1"}), HasSubstr(kFailedRun));
-      EXPECT_THAT(shown({"trend", "lab-1"}), HasSubstr("LAB1-NVME0"));
-      // So a drive that holds the patterns of an earlier release's runs needs no person's word.
-      EXPECT_EQ(data_on(store().read().host("lab-1"), {.serial = "LAB1-NVME1"}), DriveData::tests);
-    }
+    EXPECT_THAT(shown({"campaign", "list"}), AllOf(HasSubstr("finished"), HasSubstr("0 1 * * *")));
+    EXPECT_THAT(shown({"window", "show", "1"}), HasSubstr("Flash the BMC"));
+    EXPECT_THAT(shown({"spare", "list"}), HasSubstr("PSU-0042"));
+    EXPECT_THAT(shown({"part", "show", "LAB2-NVME1"}), HasSubstr(kFailedRun));
+    EXPECT_THAT(shown({"trend", "lab-1"}), HasSubstr("LAB1-NVME0"));
+    // So a drive that holds the patterns of an earlier release's runs needs no person's word.
+    EXPECT_EQ(data_on(store().read().host("lab-1"), {.serial = "LAB1-NVME1"}), DriveData::tests);
     EXPECT_TRUE(store().read().pool_erases("training"));
     if (GetParam() >= 5) {
       EXPECT_FALSE(store().read().pool_erases("burn"));
@@ -178,7 +175,7 @@ TEST_P(KeptDatabase, IsRestoredIntoPostgres) {
 }
 
 INSTANTIATE_TEST_SUITE_P(OfVersion, KeptDatabase,
-                         testing::Range<size_t>(1, sql::migrations().size() + 1),
+                         testing::Range<size_t>(sql::kOldestVersion, sql::migrations().size() + 1),
                          testing::PrintToStringParamName());
 
 using KeptRun = ProgramTest;

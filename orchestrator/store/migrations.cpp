@@ -33,6 +33,12 @@ void migrate(Database& database, const Strings& scripts) {
       throw InputError(fmt::format("{} has version {}, and this requal reads up to {}; upgrade it",
                                    database.name(), version, scripts.size()));
     }
+    if (version != 0 && version < kOldestVersion) {
+      throw InputError(fmt::format(
+          "{} has version {}, which no release wrote; this requal reads {} to {}. Move it away to "
+          "start with an empty store",
+          database.name(), version, kOldestVersion, scripts.size()));
+    }
     for (size_t next = version; next < scripts.size(); ++next) {
       database.change_schema(scripts[next], next + 1);
     }

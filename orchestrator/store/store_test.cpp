@@ -93,21 +93,12 @@ TEST_P(Storing, TheAuditLogIsOnlyAppendedTo) {
   EXPECT_EQ(store.read().audit_log("H", 10).at(0).actor, "test");
 }
 
-TEST(Migration, AHostAndARunOfVersion1OpenWholeAndPermitNothing) {
+TEST(Migration, AVersionThatWasNeverReleasedIsRefusedAndLeftAsItIs) {
   const Scratch state;
-  {
-    const auto database = sql::open_sqlite(state / "requal.db");
-    sql::migrate(*database, {sql::migrations().front()});
-    database->run_script(
-        "INSERT INTO hosts VALUES ('h', 'lab', '', 'p', 'r1', 'available', '', '[]', '[]', 5);"
-        "INSERT INTO runs VALUES ('r', 'h', 'quick', '{}', '{}', 'pass', 1, 2);");
-  }
-  Store store(state.path(), "test");
-  const Host host = store.read().host("h");
-  EXPECT_EQ(std::tuple(host.rack, host.state), std::tuple("r1", HostState::available));
-  EXPECT_TRUE(host.permits.kinds.empty() && host.permits.drive_serials.empty());
-  EXPECT_EQ(store.read().run("r").verdict, Verdict::pass);
-  EXPECT_EQ(store.read().abort_request("r"), "");
+  sql::open_database(state.path())->change_schema("CREATE TABLE hosts (name TEXT)", 3);
+  EXPECT_THAT(refusal([&] { Store(state.path(), "test").read(); }),
+              HasSubstr("requal.db has version 3, which no release wrote"));
+  EXPECT_EQ(sql::open_database(state.path())->version(), 3);
 }
 
 TEST_P(Storing, MigrationsApplyAllOrNoneAndANewerDatabaseIsRefused) {

@@ -1,6 +1,3 @@
-ALTER TABLE tickets ADD COLUMN course TEXT NOT NULL DEFAULT '{}';
-ALTER TABLE tickets ADD COLUMN tending TEXT NOT NULL DEFAULT '{}';
-ALTER TABLE tickets ADD COLUMN due_ms BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX tickets_by_due ON tickets (due_ms);
 CREATE INDEX tickets_by_state ON tickets (state, id);
 CREATE TABLE ticket_deadlines (
