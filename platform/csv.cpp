@@ -14,6 +14,15 @@ namespace {
 
 constexpr size_t kMaxTitleRows = 20;
 constexpr size_t kMaxComplaints = 10;
+// Excel saves up to 16,384 columns, and 32,767 characters in a cell.
+constexpr size_t kMaxColumns = 16'384;
+constexpr size_t kMaxCellBytes = 128 * kKiB;
+constexpr size_t kMaxRowBytes = kMiB;
+
+class CsvLimitError : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 // Whether a spreadsheet might find a formula at `at`, but for any apostrophes there. One that
 // splits at semicolons finds a new cell after each.
@@ -41,7 +50,10 @@ std::string guarded(const std::string& cell) {
   return text;
 }
 
-std::string unguarded(const std::string& cell) {
+std::string unguarded(std::string cell) {
+  if (!contains(cell, "'")) {
+    return cell;
+  }
   std::string text;
   for (size_t at = 0; at < cell.size(); ++at) {
     if (cell[at] != '\'' || !opens_formula(cell, at)) {
@@ -84,38 +96,65 @@ class RecordReader {
 
   Strings next() {
     record_line_ = line_;
+    const size_t start = at_;
     Strings cells;
     do {
+      expect_within(cells.size() < kMaxColumns, "this row has more than 16,384 cells");
       cells.emplace_back(trim(cell()));
+      expect_within(at_ - start <= kMaxRowBytes, "this row is longer than 1 MiB");
     } while (!at_end() && text_[at_++] == separator_);
     ++line_;
     return cells;
   }
 
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw InputError(fmt::format("{}:{}: {}", file_, record_line_, cause));
+  void skip_empty_lines() {
+    for (; !at_end() && text_[at_] == '\n'; ++at_) {
+      ++line_;
+    }
   }
+
+  [[noreturn]] void fail(const std::string& cause) const { throw InputError(placed(cause)); }
 
  private:
-  std::string cell() {
-    const size_t opening = text_.find_first_not_of(' ', at_);
-    const bool is_quoted = opening != std::string_view::npos && text_[opening] == '"';
-    std::string value = is_quoted ? quoted(opening + 1) : "";
-    while (!at_end() && text_[at_] != separator_ && text_[at_] != '\n') {
-      value += text_[at_++];
-    }
-    return value;
+  [[nodiscard]] std::string placed(const std::string& cause) const {
+    return fmt::format("{}:{}: {}", file_, record_line_, cause);
   }
 
-  std::string quoted(size_t start) {
-    std::string value;
-    for (at_ = start; !at_end(); ++at_) {
-      if (text_[at_] == '"' && text_.substr(++at_, 1) != "\"") {
-        return value;
-      }
-      line_ += text_[at_] == '\n' ? 1 : 0;
-      value += text_[at_];
+  void expect_within(bool is_within, const char* cause) const {
+    if (!is_within) {
+      throw CsvLimitError(placed(cause));
     }
+  }
+
+  // It looks no further than a cell may reach.
+  std::string cell() {
+    const std::string_view rest = text_.substr(at_, kMaxCellBytes + 1);
+    const size_t opening = rest.find_first_not_of(' ');
+    size_t end = 0;
+    std::string value;
+    if (opening != std::string_view::npos && rest[opening] == '"') {
+      end = add_quoted(rest, opening + 1, value);
+    }
+    const size_t unquoted = end;
+    while (end < rest.size() && rest[end] != separator_ && rest[end] != '\n') {
+      ++end;
+    }
+    expect_within(end <= kMaxCellBytes, "a cell is longer than 128 KiB");
+    at_ += end;
+    return value.append(rest, unquoted, end - unquoted);
+  }
+
+  // Returns where the text goes on after the closing quote.
+  size_t add_quoted(std::string_view rest, size_t start, std::string& value) {
+    for (size_t at = start; at < rest.size(); ++at) {
+      if (rest[at] == '"' && rest.substr(++at, 1) != "\"") {
+        return at;
+      }
+      line_ += rest[at] == '\n' ? 1 : 0;
+      value += rest[at];
+    }
+    expect_within(rest.size() <= kMaxCellBytes,
+                  "a cell is longer than 128 KiB, or its quote is never closed");
     fail("a quote is never closed; the file may be cut off");
   }
 
@@ -128,7 +167,7 @@ class RecordReader {
 };
 
 std::optional<Strings> seek_header(RecordReader& reader, const Strings& wanted,
-                                   const CsvColumns& columns) {
+                                   const CsvColumns& columns, std::string& limit_passed) {
   try {
     for (size_t row = 0; row <= kMaxTitleRows && !reader.at_end(); ++row) {
       Strings header = reader.next();
@@ -141,6 +180,9 @@ std::optional<Strings> seek_header(RecordReader& reader, const Strings& wanted,
         return header;
       }
     }
+  } catch (const CsvLimitError& error) {
+    // The cells may be short enough by another separator.
+    limit_passed = limit_passed.empty() ? error.what() : limit_passed;
   } catch (const InputError&) {
     // Ignored: quotes do not pair up when the separator being tried is the wrong one.
   }
@@ -150,8 +192,10 @@ std::optional<Strings> seek_header(RecordReader& reader, const Strings& wanted,
 CsvTable read_rows(RecordReader& reader, const Strings& header, const Strings& wanted,
                    size_t most_rows) {
   CsvTable table{.header_line = reader.record_line()};
-  for (const std::string& name : header) {
-    if (is_one_of(name, wanted) && std::ranges::count(header, name) > 1) {
+  std::map<std::string, size_t> column_by_name;
+  for (size_t column = 0; column < header.size(); ++column) {
+    const std::string& name = header[column];
+    if (is_one_of(name, wanted) && !column_by_name.emplace(name, column).second) {
       reader.fail(fmt::format("there are two columns named '{}'", name));
     }
     if (!name.empty() && !is_one_of(name, wanted)) {
@@ -161,7 +205,7 @@ CsvTable read_rows(RecordReader& reader, const Strings& header, const Strings& w
   const auto is_blank = [](const std::string& cell) { return cell.empty(); };
   const auto last_named = std::find_if_not(header.rbegin(), header.rend(), is_blank);
   const auto width = static_cast<size_t>(header.rend() - last_named);
-  while (!reader.at_end()) {
+  for (reader.skip_empty_lines(); !reader.at_end(); reader.skip_empty_lines()) {
     Strings cells = reader.next();
     if (std::ranges::all_of(cells, is_blank)) {
       continue;
@@ -177,10 +221,8 @@ CsvTable read_rows(RecordReader& reader, const Strings& header, const Strings& w
       reader.fail(fmt::format("there are more than {} rows; split the file", most_rows));
     }
     CsvRow& row = table.rows.emplace_back(CsvRow{.line = reader.record_line()});
-    for (size_t column = 0; column < width; ++column) {
-      if (is_one_of(header[column], wanted)) {
-        row.cells[header[column]] = unguarded(cells[column]);
-      }
+    for (const auto& [name, column] : column_by_name) {
+      row.cells.emplace_hint(row.cells.end(), name, unguarded(std::move(cells[column])));
     }
   }
   return table;
@@ -188,19 +230,27 @@ CsvTable read_rows(RecordReader& reader, const Strings& header, const Strings& w
 
 }  // namespace
 
-CsvTable read_csv(const fs::path& path, const CsvColumns& columns, size_t max_bytes) {
-  const std::string text = read_text_file(path, max_bytes);
+CsvTable parse_csv(std::string_view text, const std::string& file, const CsvColumns& columns) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   Strings wanted = columns.required;
   wanted.insert(wanted.end(), columns.optional.begin(), columns.optional.end());
+  std::string limit_passed;
   for (const char separator : {',', ';', '\t', '|'}) {
-    RecordReader reader(text, separator, path.string());
-    if (const auto header = seek_header(reader, wanted, columns)) {
+    RecordReader reader(text, separator, file);
+    if (const auto header = seek_header(reader, wanted, columns, limit_passed)) {
       return read_rows(reader, *header, wanted, columns.most_rows);
     }
   }
-  throw InputError(fmt::format("{}:1: no header row names the columns {} (optional: {})",
-                               path.string(), join(columns.required, " and "),
-                               join(columns.optional)));
+  throw InputError(!limit_passed.empty()
+                       ? limit_passed
+                       : fmt::format("{}:1: no header row names the columns {} (optional: {})",
+                                     file, join(columns.required, " and "),
+                                     join(columns.optional)));
+}
+
+CsvTable read_csv(const fs::path& path, const CsvColumns& columns, size_t max_bytes) {
+  return parse_csv(read_text_file(path, max_bytes), path.string(), columns);
 }
 
 void import_rows(const fs::path& path, const CsvTable& table,

@@ -33,6 +33,8 @@ struct CsvColumns {
 
 // Reads a table as spreadsheets save it: commas, semicolons, tabs or bars; title rows above the
 // header; columns in any order and letter case; empty rows. Throws InputError, naming the line.
+// A row has at most 1 MiB and 16,384 cells, and a cell 128 KiB. `file` is only for errors to name.
+CsvTable parse_csv(std::string_view text, const std::string& file, const CsvColumns& columns);
 CsvTable read_csv(const fs::path& path, const CsvColumns& columns, size_t max_bytes);
 
 // Gives `take` each row. Throws InputError if there is none, or with the first lines for which
@@ -41,7 +43,7 @@ void import_rows(const fs::path& path, const CsvTable& table,
                  const std::function<void(const CsvRow&)>& take);
 
 // One line of RFC 4180. A cell that a spreadsheet would take for a formula gets an apostrophe
-// before it, which read_csv() takes off again.
+// before it, which parse_csv() takes off again.
 std::string csv_line(const Strings& cells);
 
 }  // namespace requal

@@ -38,6 +38,32 @@ TEST(Csv, DamageIsNamedByLine) {
   EXPECT_THAT(refusal([] { read("host,kind\n"); }), HasSubstr("no header row"));
 }
 
+TEST(Csv, WhatIsPastALimitIsRefusedByLineInTheHeaderAndInARow) {
+  const std::string long_cell(100 * kKiB, 'x');
+  for (const auto& [row, cause] :
+       {std::pair<std::string, std::string>{std::string(kMiB, ','), "more than 16,384 cells"},
+        {std::string(kMiB, 'x'), "a cell is longer than 128 KiB"},
+        {std::string(kMiB, ' '), "a cell is longer than 128 KiB"},
+        {'"' + std::string(kMiB, '\n'), "or its quote is never closed"},
+        {join(Strings(11, long_cell), ","), "this row is longer than 1 MiB"}}) {
+    for (const std::string before : {"title\n", "name,profile\n"}) {
+      const std::string text = before + row;
+      EXPECT_THAT(refusal([&] { parse_csv(text, "a.csv", {{"name", "profile"}}); }),
+                  AllOf(HasSubstr("a.csv:2: "), HasSubstr(cause)));
+    }
+  }
+}
+
+TEST(Csv, TheWidestAndLongestThatASpreadsheetSavesIsRead) {
+  const std::string padding(16'382, ';');
+  const std::string cell(128 * kKiB, 'x');
+  const CsvTable table =
+      parse_csv("\xEF\xBB\xBFname;profile" + padding + "\r\n\n\n" + cell + ";\"lab\"" + padding,
+                "a.csv", {{"name", "profile"}});
+  EXPECT_EQ(table.rows.at(0).cells.at("name"), cell);
+  EXPECT_EQ(table.rows.at(0).line, 4);
+}
+
 TEST(CsvLine, NoCellIsAFormulaAndNumbersStayNumbers) {
   EXPECT_EQ(csv_line({"=1+1", " @x", "\t-A1", "-1.5", "a;=b", "say \"x\", y", "＝1"}),
             "'=1+1,' @x,' -A1,-1.5,\"a;'=b\",\"say \"\"x\"\", y\",'＝1\r\n");

@@ -27,6 +27,7 @@ Commands tenancy_commands();
 Commands doctor_commands();
 Commands ticket_commands();
 Commands document_commands();
+Commands capture_commands();
 Commands pool_commands();
 Commands check_commands();
 Commands health_commands();

@@ -8,6 +8,18 @@
 
 namespace requal::cli {
 
+void write_output(const fs::path& file, std::string_view bytes) {
+  std::error_code absent;
+  if (fs::exists(file, absent) && !fs::is_regular_file(file, absent)) {
+    throw InputError(file.string() + " is not a plain file");
+  }
+  try {
+    write_file(fs::weakly_canonical(fs::absolute(file)), bytes);
+  } catch (const std::system_error& error) {
+    throw InputError(fmt::format("cannot write {}: {}", file.string(), error.code().message()));
+  }
+}
+
 ExitStatus put_sheet(const Session& session, const std::string& csv, const std::string& file) {
   const int64_t rows = std::ranges::count(csv, '\n') - 1;
   // With no byte order mark, Excel takes a file to be in the local code page.
@@ -16,15 +28,7 @@ ExitStatus put_sheet(const Session& session, const std::string& csv, const std::
   if (file.empty() || file == "-") {
     return session.print(json::object{{"rows", rows}, {"csv", csv}}, saved);
   }
-  std::error_code absent;
-  if (fs::exists(file, absent) && !fs::is_regular_file(file, absent)) {
-    throw InputError(file + " is no plain file; name none for standard output");
-  }
-  try {
-    write_file(fs::weakly_canonical(fs::absolute(file)), saved);
-  } catch (const std::system_error& error) {
-    throw InputError(error.what());
-  }
+  write_output(file, saved);
   return session.print(json::object{{"rows", rows}, {"file", file}},
                        fmt::format("Rows written to {}: {}.\n", printable(file), rows));
 }

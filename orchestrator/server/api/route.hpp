@@ -98,6 +98,7 @@ Routes run_routes();
 Routes campaign_routes();
 Routes ticket_routes();
 Routes baseline_routes();
+Routes capture_routes();
 Routes part_routes();
 Routes maintenance_routes();
 Routes log_routes();
