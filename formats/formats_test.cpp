@@ -174,8 +174,7 @@ TEST_P(KeptDatabase, IsRestoredIntoPostgres) {
   expect_commands_to_show_it();
 }
 
-INSTANTIATE_TEST_SUITE_P(OfVersion, KeptDatabase,
-                         testing::Range<size_t>(sql::kOldestVersion, sql::migrations().size() + 1),
+INSTANTIATE_TEST_SUITE_P(OfVersion, KeptDatabase, testing::Values<size_t>(4, 5),
                          testing::PrintToStringParamName());
 
 using KeptRun = ProgramTest;

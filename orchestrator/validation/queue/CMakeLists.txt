@@ -1,0 +1,1 @@
+requal_library(queue PUBLIC store)
