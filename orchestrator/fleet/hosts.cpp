@@ -18,7 +18,6 @@
 namespace requal {
 namespace {
 
-constexpr size_t kMaxNameBytes = 253;
 constexpr size_t kMaxNoteBytes = 8 * kKiB;
 
 std::string describe_fields(const Host& host) {
@@ -67,18 +66,6 @@ void set_state(Transaction& transaction, Host& host, HostState state, const std:
   }
   host.state = state;
   transaction.save_host(host);
-}
-
-void expect_name(const std::string& what, const std::string& name) {
-  if (name.empty()) {
-    throw InputError(fmt::format("the {} is empty", what));
-  }
-  if (name.size() > kMaxNameBytes || printable(name) != name || trim(name) != name ||
-      name.starts_with('-')) {
-    throw InputError(fmt::format(
-        "the {} '{}' must be one line of at most {} bytes that starts with no '-' or space", what,
-        printable(name, 60), kMaxNameBytes));
-  }
 }
 
 Host HostChecker::check(Host host) {

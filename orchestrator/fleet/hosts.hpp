@@ -4,6 +4,7 @@
 #include <string>
 
 #include "harness/catalog.hpp"
+#include "orchestrator/store/names.hpp"
 #include "orchestrator/store/store.hpp"
 
 namespace requal {
@@ -21,9 +22,6 @@ class HostChecker {
   fs::path folder_;
   std::map<std::string, std::string> references_;
 };
-
-// A name of a host, pool or rack: free text, on one line.
-void expect_name(const std::string& what, const std::string& name);
 
 void set_state(Transaction& transaction, Host& host, HostState state, const std::string& why);
 void add_host(Transaction& transaction, const Host& host);

@@ -109,7 +109,7 @@ Host adopt_host(Transaction& transaction, const std::string& name, const Parts& 
 }
 
 Host allocate_host(Transaction& transaction, const std::string& name, const std::string& tenant) {
-  expect_name("tenant", tenant);
+  expect_plain_line("tenant", tenant);
   Host host = transaction.host(name);
   if (host.state == HostState::allocated && host.tenant == tenant) {
     return host;
@@ -136,7 +136,7 @@ std::optional<std::string> find_allocatable(Transaction& transaction, const std:
 
 bool recall_host(Transaction& transaction, const std::string& name, const std::string& tenant) {
   constexpr int64_t kKeptFreeMs = 600'000;
-  expect_name("tenant", tenant);
+  expect_plain_line("tenant", tenant);
   const std::string host = transaction.host(name).name;
   const auto run = run_that_yields(transaction, host);
   if (!run) {
@@ -147,7 +147,8 @@ bool recall_host(Transaction& transaction, const std::string& name, const std::s
   }
   if (transaction.abort_request(run->id).empty()) {
     transaction.request_abort(run->id, fmt::format("{} {}", kRecalled, host));
-    transaction.audit(host, "abort requested", fmt::format("run {}: for {}", run->id, tenant));
+    transaction.audit(host, "abort requested", fmt::format("run {}: for {}", run->id, tenant),
+                      {run->id});
   }
   return true;
 }

@@ -151,8 +151,8 @@ std::vector<RunSummary> FleetBook::runs(const std::string& host, int64_t after_m
 }
 
 std::vector<AuditEntry> FleetBook::milestones(const std::string& host, int64_t past_id, int limit) {
-  sql::Conditions where{"host = $1 AND action <> 'repair reminder'", {host}};
-  where.add("id < {}", past_id);
+  sql::Conditions where = sql::audit_of_host(database(), host);
+  where.add("action <> {}", "repair reminder").add("id < {}", past_id);
   for (const std::string& step : enum_names<Step>()) {
     where.add("action <> {}", "run " + step);
   }
@@ -179,12 +179,15 @@ std::vector<remediation::Event> FleetBook::alert_notes(const std::string& host, 
 }
 
 std::optional<AuditEntry> FleetBook::cause_of_state(const std::string& host, HostState state) {
+  sql::Conditions where = sql::audit_of_host(database(), host);
+  const Strings actions{
+      add_parameter(where,
+                    state == HostState::validating ? "run started" : "host " + name_of(state)),
+      add_parameter(where, state == HostState::unverified ? "host added" : "")};
   return first_of(
-      database().query(
-          fmt::format("{}WHERE host = $1 AND action IN ($2, $3) ORDER BY id DESC LIMIT 1",
-                      sql::kSelectAudit),
-          {host, state == HostState::validating ? "run started" : "host " + name_of(state),
-           state == HostState::unverified ? "host added" : ""}),
+      database().query(fmt::format("{}WHERE {} AND action IN ({}) ORDER BY id DESC LIMIT 1",
+                                   sql::kSelectAudit, where.text, join(actions)),
+                       where.parameters),
       sql::audit_entry_from);
 }
 

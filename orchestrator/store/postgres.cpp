@@ -69,6 +69,8 @@ std::string translated(std::string schema) {
            {R"(\bINTEGER\b)", "BIGINT"},
            {R"((\b[a-z_0-9]+\s+TEXT)\b)", R"(\1 COLLATE "C")"},
            {R"(\s+WITHOUT\s+ROWID\b)", ""},
+           {R"(\binstr\()", "strpos("},
+           {R"(\bDROP\s+TRIGGER\s+audit_\w+)", R"(\0 ON audit)"},
            {R"(\bBEFORE\s+DELETE\b)", "BEFORE DELETE OR TRUNCATE"},
            {R"(\bBEGIN\s+SELECT\s+RAISE\(ABORT,\s*('[^']*')\);\s*END\b)",
             R"(FOR EACH STATEMENT EXECUTE FUNCTION requal_refuse(\1))"},

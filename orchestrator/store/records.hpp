@@ -93,6 +93,7 @@ struct Host {
   std::vector<DriveRecord> drives;  // the contents of any other are of unknown origin
   bool owes_cable_check = false;    // it was freed with no peer
   Unsettled unsettled;
+  std::string folder;  // under hosts/ in the state folder; empty while it follows from the name
 
   [[nodiscard]] bool is_emulated() const { return !emulation.empty(); }
   [[nodiscard]] bool lacks_uri() const { return !is_emulated() && uri.empty(); }
@@ -107,6 +108,7 @@ struct Hold {
   std::string owner;
   std::string reason;
   int64_t placed_ms = 0;
+  bool allows_qualify = false;  // by its owner
 };
 
 // The right to act on a host. Each new holder gets a higher fence, and both the store and the
@@ -143,10 +145,11 @@ struct TicketCourse {
   int64_t restore_by_ms = 0;
   int64_t responded_ms = 0;
   int64_t restored_ms = 0;
+  std::string first_host_name;  // if its host has been renamed since, for the ticket's key
 };
 BOOST_DESCRIBE_STRUCT(TicketCourse, (),
                       (impact, resolution, campaign, withheld_until_ms, respond_by_ms,
-                       restore_by_ms, responded_ms, restored_ms))
+                       restore_by_ms, responded_ms, restored_ms, first_host_name))
 
 struct Ticket {
   int64_t id = 0;  // 0 until it is stored
@@ -210,6 +213,12 @@ struct Run {
   int64_t ended_ms = 0;
 };
 
+// What an entry of the audit log is about, beside its host.
+struct AuditSubject {
+  std::string run;
+  int64_t ticket = 0;
+};
+
 struct AuditEntry {
   int64_t at_ms = 0;
   std::string actor;
@@ -220,9 +229,11 @@ struct AuditEntry {
   std::string cluster;
   std::string node;
   int64_t repair = 0;
+  std::string run;
+  int64_t ticket = 0;
 };
 BOOST_DESCRIBE_STRUCT(AuditEntry, (),
-                      (id, at_ms, actor, cluster, node, host, repair, action, detail))
+                      (id, at_ms, actor, cluster, node, host, repair, run, ticket, action, detail))
 
 // Which entries of a log are wanted. What is empty or 0 lets all through.
 struct Filter {

@@ -122,11 +122,17 @@ void Transaction::add_event(const Event& event) {
   database_.query("INSERT INTO events (at_ms, cluster, host, record) VALUES ($1, $2, $3, $4)",
                   {event.at_ms, event.cluster, event.host, encode(event)});
   if (!event.type.starts_with("alert.")) {
+    const json::object* data = event.data.if_object();
+    const json::value* run = data != nullptr ? data->if_contains("run") : nullptr;
+    const json::value* ticket = data != nullptr ? data->if_contains("ticket") : nullptr;
     database_.query(
-        "INSERT INTO audit (at_ms, actor, host, action, detail, cluster, node, repair) VALUES ($1, "
-        "$2, $3, $4, $5, $6, $7, $8)",
+        "INSERT INTO audit (at_ms, actor, host, action, detail, cluster, node, repair, run, "
+        "ticket) VALUES ($1, "
+        "$2, $3, $4, $5, $6, $7, $8, $9, $10)",
         {event.at_ms, event.actor, event.host, replace_all(event.type, ".", " "), event.text,
-         event.cluster, event.node, event.repair});
+         event.cluster, event.node, event.repair,
+         run != nullptr && run->is_string() ? as_text(*run) : "",
+         ticket != nullptr && ticket->is_int64() ? ticket->get_int64() : 0});
   }
 }
 

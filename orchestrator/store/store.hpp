@@ -43,7 +43,7 @@ class Transaction {
   // Throws InputError if there is none.
   Host host(const std::string& name);
   std::vector<Host> hosts();
-  // By name.
+  // By name, for lists. They lack their parts and writes, and so must not be saved.
   std::vector<Host> hosts_after(const std::string& name, int limit);
   // Available, with no hold; nothing if the pool has none.
   std::optional<std::string> first_allocatable(const std::string& pool);
@@ -53,6 +53,10 @@ class Transaction {
   void save_host(const Host& host);
   // With its runs and tickets. The audit log keeps its entries.
   void remove_host(const std::string& name);
+  // In every record but the engine's, and the audit log's, which stay as they were written. The
+  // host must have no lease, and no other host may have `new_name`.
+  void rename_host(const std::string& name, const std::string& new_name);
+  [[nodiscard]] bool has_host_in_folder(const std::string& folder);
 
   std::string required_plan(const std::string& pool);
   std::map<std::string, std::string> required_plans();
@@ -89,7 +93,8 @@ class Transaction {
   std::vector<Ticket> tickets();
   int64_t save_ticket(const Ticket& ticket);
 
-  void audit(const std::string& host, const std::string& action, const std::string& detail);
+  void audit(const std::string& host, const std::string& action, const std::string& detail,
+             const AuditSubject& subject = {});
   // The newest `limit` entries, oldest first; of every host if `host` is empty.
   std::vector<AuditEntry> audit_log(const std::string& host, int limit);
   // Newest first.
@@ -102,7 +107,8 @@ class Transaction {
   std::optional<remediation::Repair> find_repair(int64_t id);
   // Newest first.
   std::vector<remediation::Repair> repairs(const Filter& filter);
-  // As an event and, unless it is of an alert, in the audit log.
+  // As an event and, unless it is of an alert, in the audit log, with the `run` and the `ticket`
+  // of its data.
   void add_event(const remediation::Event& event);
   // Oldest first, by cluster and host.
   std::vector<remediation::Event> events(const Filter& filter);

@@ -56,7 +56,7 @@ Conclusion conclude_run(Transaction& transaction, Run& run, const Order& order,
   Conclusion result{settlement.host.state, settlement.reason};
   transaction.audit(
       host.name, "host " + name_of(result.host_state),
-      fmt::format("run {}: {}; {}", run.id, name_of(judgement.verdict), result.reason));
+      fmt::format("run {}: {}; {}", run.id, name_of(judgement.verdict), result.reason), {run.id});
   if (std::optional<Ticket>& ticket = settlement.ticket) {
     if (order.campaign != 0 && calls_for_a_repair_anew(transaction, *ticket)) {
       ticket->course.campaign = order.campaign;

@@ -210,7 +210,8 @@ class Driver {
     const bool failed = event.kind == ValidationEvent::Kind::failed;
     transaction.audit(event.effect.host, "run " + name_of(run_.journal.step),
                       fmt::format("run {}: {} {}", run_.id, name_of(event.effect.action),
-                                  failed ? "failed: " + event.reason : "done"));
+                                  failed ? "failed: " + event.reason : "done"),
+                      {run_.id});
     for (const RunHost& host : before) {
       if (std::ranges::count(run_.journal.leased_hosts(), host.name, &RunHost::name) == 0) {
         give_back(transaction, host);
@@ -233,7 +234,8 @@ class Driver {
       host.state = failures.empty() && !peer_was_lost() ? host.state : HostState::unverified;
       transaction.audit(host.name, "host " + name_of(host.state),
                         fmt::format("run {}: it has served as a peer{}", run_.id,
-                                    failures.empty() ? "" : ", and failed " + join(failures)));
+                                    failures.empty() ? "" : ", and failed " + join(failures)),
+                        {run_.id});
     }
     transaction.save_host(host);
   }

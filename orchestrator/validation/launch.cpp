@@ -37,13 +37,13 @@ Strings command_for(const QualifyRequest& request, const Preparation& prepared) 
 }
 
 // The peer gets the same checks with a peer, and only what those need before them.
-void add_peer(const Site& site, const PeerTerms& terms, const Catalog& catalog,
-              Preparation& prepared) {
+void add_peer(const Site& site, const Host& peer_host, const PeerTerms& terms,
+              const Catalog& catalog, Preparation& prepared) {
   Order& order = prepared.order;
   order.job.header.peer = terms.peer;
   order.job.header.pairings = terms.pairings;
   order.job.peering = {.stops_at_trouble = terms.stops_at_trouble};
-  order.peer_dir = site.host_dir({.name = terms.peer});
+  order.peer_dir = site.host_dir(peer_host);
 
   Order peer{.job = make_job(prepared.plan, prepared.profile,
                              {.only = peer_checks(order.job), .has_peer = true}, catalog),
@@ -95,31 +95,32 @@ int free_address_block(Transaction& transaction) {
   throw PeerNotFree(fmt::format("at most {} runs can have a peer at once", kAddressBlocks));
 }
 
-RunHost enlist(Transaction& transaction, const std::string& name, const std::string& why) {
+RunHost enlist(Transaction& transaction, const std::string& name, const std::string& run_id,
+               const std::string& why) {
   Host host = transaction.host(name);
   const HostState prior_state = std::exchange(host.state, HostState::validating);
   transaction.audit(name, "run started",
-                    fmt::format("{}; the host was {}", why, name_of(prior_state)));
+                    fmt::format("run {}: {}; the host was {}", run_id, why, name_of(prior_state)),
+                    {run_id});
   transaction.save_host(host);
   return {.name = name, .prior_state = prior_state};
 }
 
 Run open_run(Transaction& transaction, Preparation& prepared) {
   const Host host = transaction.host(prepared.host.name);
-  expect_free(transaction, host);
+  expect_free(transaction, host, prepared.requester);
   if (host.profile != prepared.host.profile || host.pool != prepared.host.pool) {
     throw InputError(host.name + " was changed while its run was being prepared; try again");
   }
   Order& order = prepared.order;
   RunHeader& header = order.job.header;
   header.criteria.norms = norms_for(transaction, host, order.job, order.image.manifest);
-  std::vector<RunHost> members{enlist(
-      transaction, host.name, fmt::format("run {}: plan {}", header.id, header.criteria.plan))};
+  std::vector<RunHost> members{
+      enlist(transaction, host.name, header.id, "plan " + header.criteria.plan)};
   const int block = order.peers.empty() ? -1 : free_address_block(transaction);
   for (Order& peer : order.peers) {
     expect_fit_peer(transaction, host, header.peer);
-    members.push_back(enlist(transaction, header.peer,
-                             fmt::format("run {}: as the peer of {}", header.id, host.name)));
+    members.push_back(enlist(transaction, header.peer, header.id, "as the peer of " + host.name));
     peer.image = order.image;
     peer.job.header.image = order.image.id;
     for (Job* job : {&order.job, &peer.job}) {
@@ -159,7 +160,7 @@ bool is_admitted(Transaction& transaction, const Preparation& prepared) {
   }
   const RunHeader& header = prepared.order.job.header;
   const Host host = transaction.host(header.host);
-  expect_free(transaction, host);
+  expect_free(transaction, host, prepared.requester);
   if (!header.peer.empty()) {
     expect_fit_peer(transaction, host, header.peer);
   }
@@ -175,6 +176,7 @@ Preparation prepare(const Site& site, const QualifyRequest& request, const PeerT
   Preparation prepared{.host = store.read().host(request.host)};
   prepared.image = request.image.empty() ? pinned_image(store, prepared.host.pool) : request.image;
   prepared.admission = request.admission;
+  prepared.requester = request.requester;
   const std::string required = store.read().required_plan(prepared.host.pool);
   const Catalog catalog = read_catalog(site.programs_dir);
   prepared.profile = load_profile(prepared.host.profile, catalog);
@@ -219,7 +221,7 @@ Preparation prepare(const Site& site, const QualifyRequest& request, const PeerT
   header.emulated = prepared.host.is_emulated() || order.vm.emulated;
   add_precedents(store, prepared.host, header.criteria);
   if (!terms.peer.empty()) {
-    add_peer(site, terms, catalog, prepared);
+    add_peer(site, store.read().host(terms.peer), terms, catalog, prepared);
   }
   return prepared;
 }
@@ -265,7 +267,7 @@ Qualification launch(const Site& site, Preparation prepared, Observer& observer,
   if (Transaction transaction = store.read(); serves_as_peer(transaction, name)) {
     observer.stage(fmt::format("Waiting for {}, which is serving as a peer", name));
   } else {
-    expect_free(transaction, transaction.host(name));
+    expect_free(transaction, transaction.host(name), prepared.requester);
   }
   expect_uri(prepared.host);
   Order& order = prepared.order;

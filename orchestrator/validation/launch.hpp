@@ -32,6 +32,7 @@ struct QualifyRequest {
   std::string image;       // empty: the one that the pool pins, or else the newest
   bool runs_once = false;  // whatever comes of the run, no other follows it
   RunAdmission* admission = nullptr;
+  std::string requester;  // only where a person asked for it, whose own hold may then allow it
 };
 
 struct PeerTerms {
@@ -53,6 +54,7 @@ struct Preparation {
   Strings peer_checks;  // that it has, or would have with a peer
   std::string image;    // that was asked for, or is pinned; empty for the newest
   RunAdmission* admission = nullptr;
+  std::string requester;
 };
 
 // Changes nothing. Throws InputError for a bad profile or plan.

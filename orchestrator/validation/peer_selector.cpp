@@ -148,7 +148,8 @@ bool PeerSelector::can_host_run(Transaction& transaction) const {
   const auto lease = transaction.lease(host_.name);
   const bool has_own_run = lease && !is_abandoned(*lease) &&
                            transaction.run(lease->run_id).journal.hosts.front().name == host_.name;
-  return !has_own_run && !host_.lacks_uri() && transaction.holds(host_.name).empty() &&
+  return !has_own_run && !host_.lacks_uri() &&
+         std::ranges::all_of(transaction.holds(host_.name), &Hold::allows_qualify) &&
          state != HostState::allocated && state != HostState::retired;
 }
 

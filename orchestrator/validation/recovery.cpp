@@ -22,7 +22,7 @@ std::optional<Qualification> resume(const Site& site, const std::string& host,
       decode<Order>(run.order).fingerprint != fingerprint) {
     return std::nullopt;
   }
-  transaction.audit(old->host, "run resumed", "run " + run.id);
+  transaction.audit(old->host, "run resumed", "run " + run.id, {run.id});
   const std::vector<Lease> leases = take_leases(transaction, run);
   transaction.commit();
   observer.stage(fmt::format("Carrying on with run {} of {}", run.id, old->host));
@@ -40,9 +40,11 @@ void expect_no_run(Transaction& transaction, const Host& host) {
   }
 }
 
-void expect_no_hold(Transaction& transaction, const Host& host) {
+void expect_no_hold(Transaction& transaction, const Host& host, const std::string& requester) {
   for (const Hold& hold : transaction.holds(host.name)) {
-    throw InputError(fmt::format("{} is held by {}: {}", host.name, hold.owner, hold.reason));
+    if (!hold.allows_qualify || hold.owner != requester) {
+      throw InputError(fmt::format("{} is held by {}: {}", host.name, hold.owner, hold.reason));
+    }
   }
 }
 
@@ -50,13 +52,13 @@ void expect_uri(const Host& host) {
   if (host.lacks_uri()) {
     throw InputError(fmt::format(
         "{} has no libvirt URI, so no test VM can be made on it. Give it one with `requal host "
-        "import`: qemu+ssh://root@HOST/system, or {} if it is this very machine",
+        "set --uri`: qemu+ssh://root@HOST/system, or {} if it is this very machine",
         host.name, kEmbeddedUri));
   }
 }
 
-void expect_free(Transaction& transaction, const Host& host) {
-  expect_no_hold(transaction, host);
+void expect_free(Transaction& transaction, const Host& host, const std::string& requester) {
+  expect_no_hold(transaction, host, requester);
   expect_no_run(transaction, host);
   // Two records can stand for the one machine that we run on.
   for (const std::string& name : host.is_this_machine() ? transaction.leased_hosts() : Strings{}) {
@@ -80,7 +82,7 @@ std::string abort_run(const Site& site, const std::string& host, Observer& obser
     throw InputError(printable(host) + " has no run");
   }
   transaction.request_abort(lease->run_id, "the run was aborted by " + site.actor);
-  transaction.audit(lease->host, "abort requested", "run " + lease->run_id);
+  transaction.audit(lease->host, "abort requested", "run " + lease->run_id, {lease->run_id});
   transaction.commit();
   for (const Deadline deadline(kLimit); !deadline.passed(); sleep_for(Seconds(0.1))) {
     const auto now = store.read().lease(lease->host);
@@ -103,7 +105,8 @@ std::optional<Qualification> recover(const Site& site, const std::string& host,
   }
   Run run = transaction.run(old->run_id);
   transaction.audit(old->host, "run taken over",
-                    fmt::format("run {}: it was left {}", run.id, name_of(run.journal.step)));
+                    fmt::format("run {}: it was left {}", run.id, name_of(run.journal.step)),
+                    {run.id});
   run.journal = decide(run.journal, {.kind = ValidationEvent::Kind::taken_over,
                                      .reason = "the process that drove the run died or stalled"});
   transaction.save_run(run);

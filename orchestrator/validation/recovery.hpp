@@ -23,7 +23,8 @@ std::string abort_run(const Site& site, const std::string& host, Observer& obser
 // Each throws InputError with the reason.
 void expect_no_run(Transaction& transaction, const Host& host);
 void expect_uri(const Host& host);
-void expect_no_hold(Transaction& transaction, const Host& host);
-void expect_free(Transaction& transaction, const Host& host);
+// A hold that allows its owner to qualify does not stop the person `requester` who owns it.
+void expect_no_hold(Transaction& transaction, const Host& host, const std::string& requester = "");
+void expect_free(Transaction& transaction, const Host& host, const std::string& requester = "");
 
 }  // namespace requal

@@ -25,13 +25,15 @@ struct Site {
   fs::path programs_dir;
   std::string actor;
   std::function<std::unique_ptr<Attachment>(const Host&, const fs::path& host_dir)> attach;
+  // Gives a new host the hardware of one of the lab's.
+  std::function<void(Transaction&, Host&)> emulate;
 
   [[nodiscard]] fs::path run_dir(const std::string& run_id) const {
     return state_dir / "runs" / run_id;
   }
   // A host's name is free text, and so no name for a folder.
   [[nodiscard]] fs::path host_dir(const Host& host) const {
-    return state_dir / "hosts" / content_id(host.name);
+    return state_dir / "hosts" / (host.folder.empty() ? content_id(host.name) : host.folder);
   }
   [[nodiscard]] WorkerAddress worker_of(const Host& host) const {
     return {programs_dir, host_dir(host), host.is_embedded() ? "" : host.uri};

@@ -124,7 +124,7 @@ void tell_of(Transaction& transaction, const Ticket& ticket, TicketSchedule& ten
     return;
   }
   transaction.audit(ticket.host, "ticket withheld",
-                    fmt::format("ticket {}, {}: {}", ticket.id, what, text));
+                    fmt::format("ticket {}, {}: {}", ticket.id, what, text), {.ticket = ticket.id});
   tending.unsaid.resize(std::min(tending.unsaid.size(), kMostUnsaid - 1));
   tending.unsaid.push_back(news);
 }
@@ -160,7 +160,9 @@ bool awaits_proof(const Ticket& ticket) {
 }
 
 std::string key_of(const Ticket& ticket) {
-  return "requal-" + content_id(fmt::format("{} {} {}", ticket.id, ticket.opened_ms, ticket.host));
+  const std::string& first_name = ticket.course.first_host_name;
+  return "requal-" + content_id(fmt::format("{} {} {}", ticket.id, ticket.opened_ms,
+                                            first_name.empty() ? ticket.host : first_name));
 }
 
 std::string part_key(const Finding& finding) {

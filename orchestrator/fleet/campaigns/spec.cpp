@@ -34,7 +34,7 @@ void expect_sound_terms(const CampaignSpec& spec) {
   for (const auto& [what, name] :
        {std::pair{"pool", spec.pool}, {"rack", spec.rack}, {"cluster", spec.cluster}}) {
     if (!name.empty()) {
-      expect_name(what, name);
+      expect_plain_line(what, name);
     }
   }
   if (spec.pool.empty() && spec.rack.empty() && spec.hosts.empty() && spec.cluster.empty()) {

@@ -51,7 +51,8 @@ void restore(Transaction& transaction, const Campaign& campaign, const Touch& to
   const std::string why = campaign.actor() + " was voided";
   if (it.voided_ticket && undo_reopening(transaction, *it.voided_ticket, campaign.id)) {
     transaction.audit(touch.host, "ticket closed again",
-                      fmt::format("ticket {}: {}", *it.voided_ticket, why));
+                      fmt::format("ticket {}: {}", *it.voided_ticket, why),
+                      {.ticket = *it.voided_ticket});
   } else if (it.voided_ticket) {
     Ticket ticket = transaction.ticket(*it.voided_ticket);
     ticket.state = TicketState::closed;
@@ -61,7 +62,8 @@ void restore(Transaction& transaction, const Campaign& campaign, const Touch& to
     ticket.repair_proven = true;  // or a real fault of that part would open this one again
     transaction.save_ticket(ticket);
     note_resolution(transaction, ticket);
-    transaction.audit(touch.host, "ticket voided", fmt::format("ticket {}: {}", ticket.id, why));
+    transaction.audit(touch.host, "ticket voided", fmt::format("ticket {}: {}", ticket.id, why),
+                      {.ticket = ticket.id});
   }
   Host host = transaction.host(touch.host);
   if (!it.has_changed_since) {

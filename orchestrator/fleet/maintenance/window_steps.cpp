@@ -105,7 +105,7 @@ class Stepper {
       transaction_.request_abort(
           lease->run_id,
           fmt::format("{}{} opened on {}", WindowBook::kAbortPrefix, window_.id, host));
-      transaction_.audit(host, "abort requested", "run " + lease->run_id);
+      transaction_.audit(host, "abort requested", "run " + lease->run_id, {lease->run_id});
       ++occasion().runs_aborted;
       // The host may be only the peer of one that this window never holds.
       if (const std::string judged = transaction_.run(lease->run_id).journal.hosts.at(0).name;

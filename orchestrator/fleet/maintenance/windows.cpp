@@ -25,7 +25,7 @@ constexpr int64_t kNeverMs = INT64_MAX;
 
 std::string line_of(const std::string& what, const std::string& text) {
   std::string line(trim(text));
-  expect_name(what, line);
+  expect_plain_line(what, line);
   return line;
 }
 

@@ -122,7 +122,7 @@ HttpResponse abort(Call& call) {
     throw Refusal(Kind::conflict, "that run has ended, and another has " + host.name + " now");
   }
   store.request_abort(lease->run_id, "the run was aborted by " + call.token.name);
-  store.audit(host.name, "abort requested", "run " + lease->run_id);
+  store.audit(host.name, "abort requested", "run " + lease->run_id, {lease->run_id});
   return {.status = 202};
 }
 

@@ -141,26 +141,19 @@ HttpResponse list_runs(Call& call) {
               }));
 }
 
-// The audit log's words about a run or a ticket start with it: "ticket 4: ...".
-std::string id_after(const std::string& word, const std::string& text) {
-  const size_t start = word.size() + 1;
-  return text.starts_with(word + " ") ? text.substr(start, text.find_first_of(": ", start) - start)
-                                      : "";
-}
-
 Moment moment_of(Transaction& store, const AuditEntry& entry) {
   Moment moment{entry.at_ms, MomentKind::host, entry.action, entry.detail, entry.actor, entry.node};
-  if (const std::string run = id_after("run", entry.detail); !run.empty() && store.has_run(run)) {
-    moment.run = run;
+  if (!entry.run.empty() && store.has_run(entry.run)) {
+    moment.run = entry.run;
+  }
+  if (entry.ticket != 0) {
+    moment.ticket = entry.ticket;
   }
   if (entry.repair != 0) {
     moment.repair = entry.repair;
   }
   if (entry.action.starts_with("ticket ")) {
     moment.kind = MomentKind::ticket;
-    if (const auto id = parse_number(id_after("ticket", entry.detail))) {
-      moment.ticket = static_cast<int64_t>(*id);
-    }
   } else if (!moment.run.empty() || entry.action.starts_with("validation ")) {
     moment.kind = MomentKind::run;
   } else if (moment.repair) {

@@ -343,7 +343,7 @@ class JobRun {
     write([&](Transaction& transaction) {
       give_back(transaction);
       JobRecords(transaction).remove_run(run_.id);
-      transaction.audit(host_, "run dropped", fmt::format("run {}: {}", run_.id, words));
+      transaction.audit(host_, "run dropped", fmt::format("run {}: {}", run_.id, words), {run_.id});
     });
     std::error_code absent;
     fs::remove_all(dir_, absent);

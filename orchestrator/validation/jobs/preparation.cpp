@@ -108,7 +108,8 @@ Run open_job_run(Transaction& transaction, const Site& site, Preparation& prepar
   transaction.save_run(run);
   transaction.audit(host.name, "run started",
                     fmt::format("run {}: plan {}, as a job; the host was {}", run.id, run.plan,
-                                name_of(host.state)));
+                                name_of(host.state)),
+                    {run.id});
   // Tenants have an allocated one for as long as the job waits.
   if (host.state != HostState::allocated) {
     host.state = HostState::validating;
