@@ -1,5 +1,5 @@
 #pragma once
-// What people do to hosts and tickets. Each function works inside the caller's transaction, writes
+// What people do to hosts. Each function works inside the caller's transaction, writes
 // the audit log, and throws InputError if the change is not allowed.
 #include <string>
 
@@ -39,20 +39,5 @@ void unhold_host(Transaction& transaction, const std::string& name, const std::s
 // For a check that failed and can no longer be run as it was.
 void waive_check(Transaction& transaction, const std::string& name, const std::string& check,
                  const std::string& reason);
-
-struct Closing {
-  Resolution resolution = Resolution::unknown;
-  // Those that it is of, each by serial, name or position; "all" for all. With none, the next
-  // inventory must show which of several was replaced.
-  Strings parts;
-  bool validates = false;  // a server then validates the host, once it is not held
-};
-// Returns the ticket's host.
-Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
-                  const Closing& closing = {});
-// The ticket's faults that are of the part with this serial, name or position, by their own
-// words or by the inventory.
-std::vector<TicketFault> faults_of_part(Transaction& transaction, const Ticket& ticket,
-                                        const std::string& part);
 
 }  // namespace requal

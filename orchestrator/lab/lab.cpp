@@ -6,6 +6,7 @@
 #include "orchestrator/lab/emulated.hpp"
 #include "orchestrator/lab/faults.hpp"
 #include "orchestrator/lab/tenant.hpp"
+#include "orchestrator/store/fleet_records.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"
@@ -21,7 +22,37 @@ void set_faults(Transaction& transaction, Host& host, const Strings& faults) {
   transaction.audit(host.name, "lab faults set", faults.empty() ? "none" : join(faults));
 }
 
+// Its number gives a lab host its serials and addresses, whatever it is called.
+std::map<int, std::string> names_by_number(Transaction& transaction) {
+  std::map<int, std::string> names;
+  for (const std::string& name : FleetBook(transaction).emulated_hosts()) {
+    names[decode<Emulation>(transaction.host(name).emulation).number] = name;
+  }
+  return names;
+}
+
+void give_hardware(Host& host, const Emulation& emulation) {
+  host.emulation = encode(emulation);
+  host.last_seen = emulated_parts(emulation);
+}
+
 }  // namespace
+
+void emulate(Transaction& transaction, Host& host) {
+  const std::map<int, std::string> names = names_by_number(transaction);
+  if (names.empty()) {
+    throw InputError("there is no lab; run `requal lab up` on the server's machine first");
+  }
+  int number = 1;
+  while (names.contains(number)) {
+    ++number;
+  }
+  if (number > kMaxHosts) {
+    throw InputError(fmt::format("a lab has at most {} hosts", kMaxHosts));
+  }
+  give_hardware(host,
+                {number, decode<Emulation>(transaction.host(names.begin()->second).emulation).kvm});
+}
 
 std::unique_ptr<Attachment> attach(const Host& host, const fs::path& host_dir) {
   return host.is_emulated() ? emulated_attachment(decode<Emulation>(host.emulation), host_dir)
@@ -43,18 +74,22 @@ Strings faults_of(const Host& host) {
 Strings bring_up(const Site& site, int count, bool kvm) {
   Store store(site.state_dir, site.actor);
   Transaction transaction = store.write();
+  std::map<int, std::string> existing = names_by_number(transaction);
   Strings names;
   for (int number = 1; number <= count; ++number) {
-    const std::string& name = names.emplace_back(fmt::format("lab-{}", number));
-    if (transaction.find_host(name)) {
-      Host host = lab_host(transaction, name);
+    const std::string& name = names.emplace_back(
+        existing.contains(number) ? existing[number] : fmt::format("lab-{}", number));
+    if (existing.contains(number)) {
+      Host host = transaction.host(name);
       host.emulation = encode(Emulation{number, kvm, faults_of(host)});
       transaction.save_host(host);
       continue;
     }
-    Host host{
-        .name = name, .profile = "lab", .pool = "lab", .emulation = encode(Emulation{number, kvm})};
-    host.last_seen = emulated_parts({number, kvm});
+    if (transaction.find_host(name)) {
+      static_cast<void>(lab_host(transaction, name));
+    }
+    Host host{.name = name, .profile = "lab", .pool = "lab"};
+    give_hardware(host, {number, kvm});
     add_host(transaction, host);
   }
   transaction.commit();

@@ -10,6 +10,10 @@ inline constexpr int kMaxHosts = 256;
 // For Site::attach: emulated devices for a lab host, and real ones for any other.
 std::unique_ptr<Attachment> attach(const Host& host, const fs::path& host_dir);
 
+// For Site::emulate. It takes after the lab's other hosts. Throws InputError if the lab is not up,
+// so that only the owner of the state folder decides whether this machine runs VMs.
+void emulate(Transaction& transaction, Host& host);
+
 // Throws InputError if there is none of that name, or it is a real one.
 Host lab_host(Transaction& transaction, const std::string& name);
 Strings faults_of(const Host& host);

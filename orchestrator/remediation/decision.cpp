@@ -113,6 +113,11 @@ HostRecord& Decision::edit_host(const std::string& name) {
   return engine_.state_.hosts[name];
 }
 
+void Decision::erase_host(const std::string& name) {
+  edit_host(name);
+  engine_.state_.hosts.erase(name);
+}
+
 JobFile& Decision::edit_job(const std::string& key) {
   engine_.changes_.jobs.insert(key);
   return engine_.state_.jobs[key];

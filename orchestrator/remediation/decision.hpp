@@ -36,6 +36,8 @@ class Decision {
   HostRecord& edit_host(const std::string& name);
   JobFile& edit_job(const std::string& key);
   Memo& edit_memo(const std::string& key);
+  // It must have no nodes.
+  void erase_host(const std::string& name);
   // Jobs, memos and nodes that nothing needs any more.
   void forget_the_old();
 
@@ -134,6 +136,10 @@ void revalidate_after(Decision& decision, const Repair& repair, const std::strin
 Reply take_validation(Decision& decision, const ValidationAsked& input);
 void reconcile(Decision& decision, const std::string& name, HostRecord& host);
 void end_task(Decision& decision, HostRecord& host, const TaskEnded& input);
+
+// host_changes.cpp
+void take_renaming(Decision& decision, const HostRenamed& input);
+void take_forgetting(Decision& decision, const HostForgotten& input);
 
 // jobs.cpp: rule 26.
 void take_failed_job(Decision& decision, const JobFailed& input);

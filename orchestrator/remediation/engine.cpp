@@ -201,6 +201,15 @@ class Dispatch {
     return {};
   }
 
+  Reply operator()(const HostRenamed& input) {
+    take_renaming(decision_, input);
+    return {};
+  }
+  Reply operator()(const HostForgotten& input) {
+    take_forgetting(decision_, input);
+    return {};
+  }
+
   Reply operator()(const BreakerReset& input) {
     if (!decision_.cluster(input.cluster).breaker.is_open) {
       throw Refusal(Refusal::Kind::conflict, "the breaker is not open");

@@ -81,6 +81,14 @@ struct HostMuted {
   std::string host;
   int64_t until_ms = 0;
 };
+struct HostRenamed {
+  std::string host;
+  std::string new_name;
+};
+// It is retired or removed. Its alerts go, and its nodes are on no host.
+struct HostForgotten {
+  std::string host;
+};
 struct BreakerReset {
   std::string cluster;
   std::string actor;
@@ -102,9 +110,10 @@ struct TaskEnded {
   TaskResult result;
 };
 
-using Input = std::variant<Tick, Configured, PolicySet, NodePlaced, Reported, Signalled, NodesSeen,
-                           SchedulerTrouble, JobFailed, Requested, Answered, AlertCleared,
-                           HostMuted, BreakerReset, ValidationAsked, TaskBegins, TaskEnded>;
+using Input =
+    std::variant<Tick, Configured, PolicySet, NodePlaced, Reported, Signalled, NodesSeen,
+                 SchedulerTrouble, JobFailed, Requested, Answered, AlertCleared, HostMuted,
+                 HostRenamed, HostForgotten, BreakerReset, ValidationAsked, TaskBegins, TaskEnded>;
 
 struct Reply {
   int64_t id = 0;  // of the repair or the validation

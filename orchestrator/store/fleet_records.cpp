@@ -96,6 +96,19 @@ std::vector<HostRow> FleetBook::hosts(const FleetFilter& filter) {
       });
 }
 
+Strings FleetBook::names_in(const std::string& pool, const std::string& rack) {
+  sql::Conditions where;
+  where.add("pool = {}", lower(pool)).add("lower(rack) = lower({})", rack);
+  return all_of(database().query("SELECT name FROM hosts WHERE " + where.text + " ORDER BY name",
+                                 where.parameters),
+                sql::text_from);
+}
+
+Strings FleetBook::emulated_hosts() {
+  return all_of(database().query("SELECT name FROM hosts WHERE emulation <> '' ORDER BY name"),
+                sql::text_from);
+}
+
 std::vector<OpenTicket> FleetBook::open_tickets() {
   return all_of(database().query("SELECT id, host, title, opened_ms, course FROM tickets WHERE "
                                  "state = 'open' ORDER BY id"),
@@ -189,6 +202,13 @@ std::optional<AuditEntry> FleetBook::cause_of_state(const std::string& host, Hos
                                    sql::kSelectAudit, where.text, join(actions)),
                        where.parameters),
       sql::audit_entry_from);
+}
+
+std::vector<Token> FleetBook::tokens_of(const std::string& host) {
+  return all_of(
+      database().query("SELECT record FROM tokens WHERE replace(record, $1, '') <> record",
+                       {"\"host\":" + encode(host)}),
+      sql::record_from<Token>);
 }
 
 Wiring FleetBook::wiring(const std::string& host) {

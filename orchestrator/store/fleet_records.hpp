@@ -81,6 +81,9 @@ class FleetBook : public Book {
   int64_t count_held();
   // By pool, rack and name.
   std::vector<HostRow> hosts(const FleetFilter& filter);
+  // By name, as is the next. What is empty lets all through.
+  Strings names_in(const std::string& pool, const std::string& rack);
+  Strings emulated_hosts();
   // Oldest first, as is the next. A host has at most one.
   std::vector<OpenTicket> open_tickets();
   // Those of runs that still have their hosts.
@@ -97,6 +100,9 @@ class FleetBook : public Book {
   std::vector<remediation::Event> alert_notes(const std::string& host, int64_t past_id, int limit);
   // The last entry that put it in this state.
   std::optional<AuditEntry> cause_of_state(const std::string& host, HostState state);
+
+  // Its agents', revoked or not.
+  std::vector<Token> tokens_of(const std::string& host);
 
   Wiring wiring(const std::string& host);
   // A device that `seen` lacks keeps its place, so that it can be shown as missing there.

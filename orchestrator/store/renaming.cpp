@@ -31,7 +31,6 @@ constexpr std::array kNamingRecords{
     NamingRecord{"campaign_members", "record", "host", kOwnRows},
     NamingRecord{"campaign_members", "record", "failed_with", "state = 'waiting' AND $3 <> ''"},
     NamingRecord{"campaigns", "record", "host", kAllRows},
-    NamingRecord{"withdrawals", "record", "host", kOwnRows},
     NamingRecord{"part_history", "record", "host", kRowsOfOwnParts},
     NamingRecord{"spare_uses", "record", "host", kAllRows},
     NamingRecord{"parts", "record", "host", kOwnRows},

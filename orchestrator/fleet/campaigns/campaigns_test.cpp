@@ -5,6 +5,7 @@
 #include "orchestrator/fleet/campaigns/turns.hpp"
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
+#include "orchestrator/fleet/ticket_closing.hpp"
 #include "orchestrator/remediation/repair.hpp"
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/store/ticket_records.hpp"

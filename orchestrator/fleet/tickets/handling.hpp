@@ -3,6 +3,7 @@
 // and throws InputError before it has changed anything.
 #include "health/alert.hpp"
 #include "orchestrator/fleet/hosts.hpp"
+#include "orchestrator/fleet/ticket_closing.hpp"
 #include "orchestrator/fleet/tickets/view.hpp"
 
 namespace requal::tickets {
