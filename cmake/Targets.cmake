@@ -37,11 +37,12 @@ function(requal_program name)
   add_dependencies(programs ${name})
 endfunction()
 
-# requal_test(NAME [VM] [LONG] [OPTIMISED] [SERVER] [STAND_INS] SOURCES ... LINK ...). VM tests boot guests, so they
-# run one at a time. ctest leaves out LONG ones, which `scripts/test --long` runs. Those with
+# requal_test(NAME [VM] [SOME_VMS] [LONG] [OPTIMISED] [SERVER] [STAND_INS] SOURCES ... LINK ...).
+# VM tests boot guests, so they run one at a time. With SOME_VMS, only those named WithVms do.
+# ctest leaves out LONG ones, which `scripts/test --long` runs. Those with
 # STAND_INS for NVIDIA's libraries need the toolkit's headers. ThreadSanitizer runs the SERVER ones.
 function(requal_test name)
-  cmake_parse_arguments(ARG "VM;LONG;OPTIMISED;SERVER;STAND_INS" "" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "VM;SOME_VMS;LONG;OPTIMISED;SERVER;STAND_INS" "" "SOURCES;LINK" ${ARGN})
   if(NOT REQUAL_TESTS OR (ARG_STAND_INS AND NOT REQUAL_GPU_TESTS))
     return()
   endif()
@@ -60,11 +61,12 @@ function(requal_test name)
     requal_precompile(${name} tests)
   endif()
   add_dependencies(${name} programs)
+  set(vm_properties RUN_SERIAL TRUE TIMEOUT 900)
   if(ARG_LONG)
     return()
   elseif(ARG_VM)
     set(label vm)
-    set(properties RUN_SERIAL TRUE TIMEOUT 900)
+    set(properties ${vm_properties})
   else()
     set(label plain)
     set(properties TIMEOUT ${REQUAL_TEST_LIMIT_S})
@@ -74,8 +76,12 @@ function(requal_test name)
     string(APPEND label -server)
     add_dependencies(server_tests ${name})
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-WithVms*"
                        PROPERTIES LABELS ${label} ${properties})
+  if(ARG_SOME_VMS)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "WithVms*"
+                         PROPERTIES LABELS vm ${vm_properties})
+  endif()
 endfunction()
 
 # requal_fuzzer(NAME SOURCE LINK...). A build of the tests only compiles it, so that it is linted.

@@ -102,7 +102,8 @@ class ProgramTest : public testing::Test, public Scratch {
   Site site{.state_dir = *this / ("state, it's " + std::string(100, 'x')),
             .programs_dir = REQUAL_BIN_DIR,
             .actor = "test",
-            .attach = lab::attach};
+            .attach = lab::attach,
+            .emulate = lab::emulate};
 };
 
 // Starts with lab-1 and lab-2, and ends by seeing that no lab host has a VM or a lease left.

@@ -2,12 +2,15 @@
 
 #include <iostream>
 #include <map>
+#include <sstream>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <unistd.h>
 
 #include "platform/error.hpp"
+#include "platform/file.hpp"
 #include "platform/identity.hpp"
 #include "platform/usage_text.hpp"
 
@@ -28,16 +31,19 @@ CLI::Option* add_option(CLI::App& app, const Option& option, Value* value) {
   return app.add_option(option.name, *value, option.help);
 }
 
+void print(const std::string& text) { write_all(STDOUT_FILENO, text, "standard output"); }
+
 }  // namespace
 
 std::optional<size_t> parse_command_line(const std::string& program,
                                          const std::vector<Usage>& usages,
                                          const std::string& footer, int argc, char** argv) {
-  // For the build, and for the shells' scripts in packaging/completion.
+  // For the build, the docs, and the shells' scripts in packaging/completion.
   if (const Strings words(argv + 1, argv + argc);
-      !words.empty() && is_one_of(words[0], {"--manual", "--complete"})) {
-    std::cout << (words[0] == "--manual" ? manual_page(program, usages, footer)
-                                         : completions(usages, {words.begin() + 1, words.end()}));
+      !words.empty() && is_one_of(words[0], {"--manual", "--table", "--complete"})) {
+    print(words[0] == "--manual"  ? manual_page(program, usages, footer)
+          : words[0] == "--table" ? command_table(usages)
+                                  : completions(usages, {words.begin() + 1, words.end()}));
     return std::nullopt;
   }
   CLI::App app(usages.at(0).help, program);
@@ -59,7 +65,9 @@ std::optional<size_t> parse_command_line(const std::string& program,
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    print(text.str());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + "; see --help");

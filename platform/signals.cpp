@@ -21,7 +21,8 @@ InterruptWatcher::InterruptWatcher() {
   thread_ = std::jthread([this, signals](const std::stop_token& leaving) {
     const std::stop_callback wake(leaving, [self = pthread_self()] { pthread_kill(self, SIGINT); });
     for (int signal = 0; signal = sigwaitinfo(&signals, nullptr), !leaving.stop_requested();) {
-      if (signal > 0 && (signal == SIGINT ? interrupts_kill_ : hangups_kill_)) {
+      if (signal > 0 && (!has_given_token_ || (signal != SIGINT && hangups_kill_))) {
+        std::signal(signal, SIG_DFL);  // a shell starts a background job with Ctrl-C ignored
         pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
         raise(signal);
       } else if (signal > 0) {
@@ -29,6 +30,11 @@ InterruptWatcher::InterruptWatcher() {
       }
     }
   });
+}
+
+std::stop_token InterruptWatcher::token() {
+  has_given_token_ = true;
+  return source_.get_token();
 }
 
 }  // namespace requal

@@ -57,6 +57,20 @@ std::string parent_of(const Usage& usage) {
   return space == std::string::npos ? "" : usage.path.substr(0, space);
 }
 
+// A group's commands stay together, wherever they were declared.
+std::vector<const Usage*> by_group(const std::vector<Usage>& usages) {
+  std::vector<const Usage*> ordered;
+  for (const Usage& first : usages) {
+    for (const Usage& usage : usages) {
+      if (!first.path.empty() && parent_of(first).empty() &&
+          (&usage == &first || parent_of(usage) == first.path)) {
+        ordered.push_back(&usage);
+      }
+    }
+  }
+  return ordered;
+}
+
 // Its own, and the program's.
 std::vector<Option> options_of(const Usage& command, const Usage& program) {
   std::vector<Option> options = command.options;
@@ -82,17 +96,36 @@ std::string manual_page(const std::string& program, const std::vector<Usage>& us
       "COMMANDS\n",
       roff(upper(program)), requal_version(), roff(program), roff(whole.help),
       option_list({.options = options_of(whole, whole)}));
-  for (const Usage& first : usages) {
-    for (const Usage& usage : usages) {
-      // A group's commands stay together, wherever they were declared.
-      if (!first.path.empty() && parent_of(first).empty() &&
-          (&usage == &first || parent_of(usage) == first.path)) {
-        page += fmt::format(".SS {}\n{}\n{}", synopsis_of(program, usage), roff(usage.help),
-                            option_list(usage));
-      }
-    }
+  for (const Usage* usage : by_group(usages)) {
+    page += fmt::format(".SS {}\n{}\n{}", synopsis_of(program, *usage), roff(usage->help),
+                        option_list(*usage));
   }
   return page + fmt::format(".SH EXIT STATUS\n{}\n", roff(footer));
+}
+
+std::string command_table(const std::vector<Usage>& usages) {
+  std::string table = "| Command | Does | Options |\n|---|---|---|\n";
+  for (const Usage* usage : by_group(usages)) {
+    Strings words{usage->path};
+    Strings others;
+    for (const Option& option : usage->options) {
+      const std::string name = split(option.name, ",").back();
+      if (is_positional(option)) {
+        const std::string label =
+            name + (std::holds_alternative<Strings*>(option.target) ? "..." : "");
+        words.push_back(option.required ? label : "[" + label + "]");
+      } else if (option.required) {
+        words.push_back(name + " " + upper(name.substr(2)));
+      } else {
+        others.push_back("`" + name + "`");
+      }
+    }
+    if (!usage->is_group) {
+      table += fmt::format("| `{}` | {} | {} |\n", join(words, " "),
+                           replace_all(usage->help, "|", "\\|"), join(others, " "));
+    }
+  }
+  return table;
 }
 
 std::string completions(const std::vector<Usage>& usages, Strings words) {

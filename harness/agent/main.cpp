@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include "harness/agent/folder.hpp"
 #include "harness/agent/scheduled_job.hpp"
@@ -51,25 +52,25 @@ int run(int argc, char** argv) {
   switch (static_cast<Verb>(*chosen)) {
     case Verb::watch: {
       mallopt(M_ARENA_MAX, 1);  // or each source's thread would keep a heap of its own
-      const InterruptWatcher interrupts;
+      InterruptWatcher interrupts;
       watch(given.order(), interrupts.token());
       return 0;
     }
     case Verb::clear:
       for (const std::string& summary : clear_by_hand(AgentFolder(given.sources.agent_folder()),
                                                       request, given.sources.faults())) {
-        std::cout << "Cleared " << summary << ".\n";
+        write_all(STDOUT_FILENO, "Cleared " + summary + ".\n", "standard output");
       }
       return 0;
     case Verb::guest:
       return serve_test_vm();
     case Verb::job: {
-      const InterruptWatcher interrupts;
+      InterruptWatcher interrupts;
       return run_scheduled_job(order, sysroot, interrupts.token());
     }
     case Verb::gpus:
       for (const std::string& address : addresses) {
-        std::cout << encode(health::read_gpu(address)) << '\n' << std::flush;
+        write_all(STDOUT_FILENO, encode(health::read_gpu(address)) + "\n", "standard output");
       }
       return 0;
   }

@@ -49,7 +49,6 @@ ExitStatus scan(const Session& session, const Arguments& arguments) {
   }
   const std::string name = arguments.file == "-" ? "standard input" : arguments.file;
   const health::FaultCatalog catalog = arguments.faults();
-  session.interrupts().let_signals_kill();  // it may be waiting for a pipe
   health::LogFile file(open_log(arguments.file), name);
   const health::Scan found = health::scan_log(file, catalog);
   if (!found.is_a_log) {

@@ -144,7 +144,6 @@ ExitStatus judge_file(const Session& session, const JudgeArguments& arguments) {
   if (fs::is_directory(status)) {
     return judge_stored(session, arguments, read_stored_run(arguments.file));
   }
-  session.interrupts().let_signals_kill();  // it may be waiting for a pipe
   const bool is_a_file = fs::is_regular_file(status);
   const std::string text = read_input(arguments, is_a_file);
   if (!opens_a_stored_run(text)) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/server/api/in_process.hpp"
 #include "orchestrator/server/api/route.hpp"
 #include "orchestrator/server/api/service.hpp"
 #include "orchestrator/server/core.hpp"
@@ -15,6 +16,7 @@ struct Arguments {
   std::string catalog;
   bool allows_plain_http = false;
   bool dry_run = false;
+  bool prints_table = false;
 };
 
 ExitStatus serve(const Session& session, const Arguments& arguments) {
@@ -29,7 +31,7 @@ ExitStatus serve(const Session& session, const Arguments& arguments) {
                     "configuration, or --allow-plain-http",
                     describe(settings.listen)));
   }
-  const health::FaultCatalog catalog(health::read_site_faults(arguments.catalog));
+  const health::SiteFaults site_faults = health::read_site_faults(arguments.catalog);
   Strings clusters;
   for (const auto& [name, cluster] : settings.clusters) {
     Strings lacks{cluster.scheduler ? "" : "no scheduler", cluster.provider ? "" : "no provider"};
@@ -44,21 +46,36 @@ ExitStatus serve(const Session& session, const Arguments& arguments) {
         json::object{{"clusters", to_json(clusters)}},
         fmt::format("The configuration is sound. Its clusters: {}.\n", join(clusters, "; ")));
   }
-  const api::Service service(
-      session.site(), std::move(settings), catalog, [](const remediation::Event& event) {
-        server::log_line(
-            fmt::format("{} {}: {}", event.type, server::subject_of(event), event.text));
-      });
+  const std::stop_token& stop = session.stop();
+  const api::Service service(session.site(), std::move(settings), health::FaultCatalog(site_faults),
+                             [](const remediation::Event& event) {
+                               server::log_line(fmt::format("{} {}: {}", event.type,
+                                                            server::subject_of(event), event.text));
+                             });
+  api::keep_site_faults(session.site().state_dir, site_faults);
   server::log_line(fmt::format("serving {} from {}; clusters: {}", service.access().url,
                                session.site().state_dir.string(), join(clusters, "; ")));
-  while (sleep_for(std::chrono::hours(1), session.stop())) {
+  while (sleep_for(std::chrono::hours(1), stop)) {
   }
   return session.print(json::object(), "");
 }
 
-ExitStatus print_openapi(const Session& session) {
-  const json::value document = api::openapi_document(api::all_routes());
-  return session.print(document, pretty_json(document));
+std::string route_table(const api::Routes& routes) {
+  std::string table = "| Route | Does | Roles |\n|---|---|---|\n";
+  for (const api::Route& route : routes) {
+    table += fmt::format("| `{} {}` | {}{} | {} |\n", route.method, route.path,
+                         replace_all(route.summary, "|", "\\|"),
+                         route.has_dry_run ? ". Takes `dry_run`" : "",
+                         route.roles.empty() ? "needs no token" : join(route.roles));
+  }
+  return table;
+}
+
+ExitStatus print_openapi(const Session& session, const Arguments& arguments) {
+  const api::Routes routes = api::all_routes();
+  const json::value document = api::openapi_document(routes);
+  return session.print(document,
+                       arguments.prints_table ? route_table(routes) : pretty_json(document));
 }
 
 }  // namespace
@@ -73,7 +90,10 @@ Commands serve_commands() {
             {"--catalog", "A site's changes to the fault catalog", &given->catalog},
             {"--dry-run", "Check the configuration, and end", &given->dry_run}},
            given_to(given, serve)},
-          {"openapi", "Print the OpenAPI document of the server's API", {}, print_openapi}};
+          {"openapi",
+           "Print the OpenAPI document of the server's API",
+           {{"--table", "Only a table of its routes, in Markdown", &given->prints_table}},
+           given_to(given, print_openapi)}};
 }
 
 }  // namespace requal::cli

@@ -31,7 +31,8 @@ Session::Session(const std::string& state_dir, ServerChoice server, bool json,
                                            : fs::weakly_canonical(fs::absolute(state_dir)),
             .programs_dir = programs_dir(),
             .actor = this_user_name(),
-            .attach = lab::attach},
+            .attach = lab::attach,
+            .emulate = lab::emulate},
       server_(std::move(server)),
       json_(json),
       interrupts_(interrupts) {
@@ -43,10 +44,20 @@ Session::Session(const std::string& state_dir, ServerChoice server, bool json,
   }
 }
 
+const std::stop_token& Session::stop() const {
+  std::call_once(stop_once_, [this] {
+    on_interrupt_.emplace(interrupts_.token(),
+                          [source = stop_source_]() mutable { source.request_stop(); });
+  });
+  return stop_;
+}
+
 api::Client& Session::api() const {
   if (!api_) {
     api_.emplace(transport_for(site_, server_), stop_,
-                 [](const std::string& notice) { std::cerr << printable(notice) << '\n'; });
+                 [once = std::make_shared<std::once_flag>()](const std::string& notice) {
+                   std::call_once(*once, [&] { std::cerr << printable(notice) << '\n'; });
+                 });
   }
   return *api_;
 }
@@ -62,8 +73,10 @@ Store Session::open_store() const {
   return {site_.state_dir, site_.actor};
 }
 
+void Session::write(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
+
 ExitStatus Session::print(const json::value& document, const std::string& text) const {
-  std::cout << (json_ ? pretty_json(document) : text) << std::flush;
+  write(json_ ? pretty_json(document) : text);
   return ExitStatus::done;
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -32,7 +33,9 @@ class Session {
           InterruptWatcher& interrupts);
 
   [[nodiscard]] const Site& site() const { return site_; }
-  [[nodiscard]] const std::stop_token& stop() const { return stop_; }
+  // Until this is called, Ctrl-C and SIGTERM end the program at once. So call it before starting
+  // what needs cleaning up.
+  [[nodiscard]] const std::stop_token& stop() const;
   [[nodiscard]] InterruptWatcher& interrupts() const { return interrupts_; }
   // The one way to the store: over HTTP if a server is named or has the state folder, and
   // otherwise within this process.
@@ -48,7 +51,9 @@ class Session {
   // The words that start another command on the same state.
   [[nodiscard]] const Strings& program() const { return program_; }
 
-  // Prints one or the other on standard output.
+  // These throw if standard output cannot be written.
+  static void write(std::string_view text);
+  // One or the other.
   ExitStatus print(const json::value& document, const std::string& text) const;
   // `extra` joins the JSON document, and `closing` follows the table.
   ExitStatus print_run(const JudgedRun& run, const fs::path& run_dir,
@@ -60,7 +65,10 @@ class Session {
   ServerChoice server_;
   bool json_;
   InterruptWatcher& interrupts_;
-  std::stop_token stop_ = interrupts_.token();
+  std::stop_source stop_source_;
+  std::stop_token stop_ = stop_source_.get_token();
+  mutable std::once_flag stop_once_;
+  mutable std::optional<std::stop_callback<std::function<void()>>> on_interrupt_;
   mutable std::optional<api::Client> api_;
 };
 

@@ -372,10 +372,10 @@ class CampaignDuty {
 }  // namespace
 
 void run_campaigns(const DutyContext& duty) {
-  CampaignDuty duty(duty);
+  CampaignDuty campaigns(duty);
   for (Seconds pause(0); sleep_for(pause, duty.stop) && !duty.stop.stop_requested();) {
     try {
-      pause = duty.tick() ? kBetweenBusyTicks : kTick;
+      pause = campaigns.tick() ? kBetweenBusyTicks : kTick;
     } catch (const LeaseLost&) {
       throw;
     } catch (const std::exception& error) {

@@ -44,6 +44,9 @@ class LoggedDaemon {
                   .environment = environment,
                   .folder = log.parent_path()}) {}
 
+  [[nodiscard]] int pid() const { return process_.pid(); }
+  [[nodiscard]] bool has_exited() const { return process_.has_exited(); }
+
   // Throws with its last words, unless `is_up` comes true.
   void await(const std::function<bool()>& is_up) const {
     if (!comes_true([&] { return process_.has_exited() || is_up(); }, Seconds(120)) ||

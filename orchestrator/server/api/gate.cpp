@@ -265,7 +265,7 @@ HttpResponse Gate::admit(const Route& route, Call& call) {
 std::optional<Token> Gate::token_with(const std::string& hash) {
   std::optional<Token> token;
   if (hash == local_hash_) {
-    token = Token{.name = core_.site().actor + " (local)", .role = "admin"};
+    token = Token{.name = core_.site().actor, .role = "admin"};
   } else if (!hash.empty()) {
     core_.read_store([&](Transaction& store) { token = store.find_token(hash); });
   }

@@ -8,8 +8,17 @@
 namespace requal::api {
 namespace {
 
+constexpr const char* kSiteFaultsFile = "catalog.json";
+
+health::SiteFaults kept_site_faults(const fs::path& state_dir) {
+  const auto text = read_attribute(state_dir / kSiteFaultsFile);
+  return text ? decode<health::SiteFaults>(*text) : health::read_site_faults();
+}
+
 struct Routing {
-  explicit Routing(const Site& site) : core(site, catalog, server::Core::Use::command) {}
+  explicit Routing(const Site& site)
+      : catalog(kept_site_faults(site.state_dir)),
+        core(site, catalog, server::Core::Use::command) {}
 
   const server::Settings settings;
   const health::FaultCatalog catalog;
@@ -30,6 +39,10 @@ bool is_served(const fs::path& state_dir) {
   }
   const UniqueFd lock = open_file(state_dir / kServerLockFile, O_RDONLY);
   return flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+void keep_site_faults(const fs::path& state_dir, const health::SiteFaults& faults) {
+  write_file(state_dir / kSiteFaultsFile, encode(faults));
 }
 
 Transport within_process(const Site& site) {

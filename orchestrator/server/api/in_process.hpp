@@ -1,5 +1,6 @@
 #pragma once
 // The routes, answered by a command's own process while no server has the state folder.
+#include "health/catalog.hpp"
 #include "orchestrator/server/api/client.hpp"
 #include "orchestrator/validation/site.hpp"
 
@@ -15,6 +16,9 @@ class ServerStarted : public std::runtime_error {
 
 // Whether a server has the state folder now.
 bool is_served(const fs::path& state_dir);
+
+// So that a command decides as the last server did, once that has stopped.
+void keep_site_faults(const fs::path& state_dir, const health::SiteFaults& faults);
 
 // Opens the store at its first request. It throws ServerStarted.
 Transport within_process(const Site& site);

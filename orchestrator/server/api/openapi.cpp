@@ -24,6 +24,9 @@ json::array parameters_of(const Route& route) {
   for (const std::string& name : route.query) {
     add(name, "query");
   }
+  if (route.has_dry_run) {
+    add("dry_run", "query");
+  }
   if (route.method != "GET" && !route.gives_a_secret && !route.has_no_turn) {
     add("Idempotency-Key", "header");
   }

@@ -62,15 +62,20 @@ HttpResponse json_response(const json::value& body, int status) {
 }
 
 HttpResponse problem(int status, const std::string& detail) {
+  constexpr size_t kMostDetailLines = 50;
   static const std::map<int, const char*> kTitles{
       {400, "Bad Request"},        {401, "Unauthorized"},          {403, "Forbidden"},
       {404, "Not Found"},          {405, "Method Not Allowed"},    {409, "Conflict"},
       {413, "Content Too Large"},  {422, "Unprocessable Content"}, {429, "Too Many Requests"},
       {503, "Service Unavailable"}};
+  // A file's mistakes come one to a line.
+  Strings lines = split(detail, "\n");
+  lines.resize(std::min(lines.size(), kMostDetailLines));
+  std::ranges::transform(lines, lines.begin(), [](const auto& line) { return printable(line); });
   HttpResponse response = json_response(json::object{{"type", "about:blank"},
                                                      {"title", kTitles.at(status)},
                                                      {"status", status},
-                                                     {"detail", printable(detail)}},
+                                                     {"detail", join(lines, "\n")}},
                                         status);
   response.headers["content-type"] = "application/problem+json";
   if (status == 401) {

@@ -164,7 +164,7 @@ class JobRun {
       std::optional<Ending> ending;
       attempt([&] {
         if (const std::string reason = reason_to_abort(); !reason.empty()) {
-          ending = {{kAborted, reason}};
+          ending = Ending{Problem{kAborted, reason}};
         } else if (!stop_.stop_requested()) {
           ending = advance();
         }

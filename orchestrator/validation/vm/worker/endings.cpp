@@ -29,7 +29,8 @@ Endings::Endings(virConnectPtr connection)
   using Share = std::shared_ptr<Heard>;
   auto* share = new Share(heard_);
   registration_ = virConnectDomainEventRegisterAny(
-      connection_, nullptr, VIR_DOMAIN_EVENT_ID_LIFECYCLE, VIR_DOMAIN_EVENT_CALLBACK(hear), share,
+      connection_, nullptr, VIR_DOMAIN_EVENT_ID_LIFECYCLE,
+      VIR_DOMAIN_EVENT_CALLBACK(reinterpret_cast<void (*)()>(hear)), share,
       [](void* given) { delete static_cast<Share*>(given); });
   if (registration_ < 0) {
     delete share;
