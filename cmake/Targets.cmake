@@ -120,7 +120,7 @@ endfunction()
 # holds a main(), and each FILE. With requal_list(), a new one needs no line here.
 function(requal_sources_in variable folder)
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "(_test|_fuzz|_bench|main)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(_test|_fuzz|_bench|(^|[_/])main)\\.cpp$")
   list(REMOVE_ITEM sources ${ARGN})
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
