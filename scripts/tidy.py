@@ -67,9 +67,17 @@ def read_unit(source: str, command: str) -> Unit:
     return Unit(Path(source), flags, header)
 
 
+def sources_in(file: str) -> list[str]:
+    """A unity build compiles several files as one. Each is linted alone, and so must stand alone."""
+    if Path(file).parent.name != "Unity":
+        return [file]
+    return [name.decode() for name in OWN_INCLUDE.findall(Path(file).read_bytes())]
+
+
 def read_units(build: Path) -> list[Unit]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    units = [read_unit(entry["file"], entry["command"]) for entry in entries]
+    units = [read_unit(source, each["command"])
+             for each in entries for source in sources_in(each["file"])]
     return [unit for unit in units if build not in unit.source.parents]
 
 
