@@ -65,25 +65,39 @@ double read_setting(const ConfigNode& given, const Setting& setting) {
 
 }  // namespace
 
-Document read_document(const std::string& reference, const std::string& kind,
-                       const EmbeddedFiles& built_in) {
-  Document document;
+bool names_a_file(const std::string& reference) {
   std::error_code ignored;
-  if (const auto found = built_in.find(lower(reference)); found != built_in.end()) {
-    document = {
-        .reference = found->first, .name = found->first, .text = std::string(found->second)};
-  } else if (reference.find_first_of("/.") != std::string::npos || fs::exists(reference, ignored)) {
+  return reference.find_first_of("/.") != std::string::npos || fs::exists(reference, ignored);
+}
+
+Document read_document(const std::string& reference, const std::string& kind,
+                       const EmbeddedFiles& built_in, const DocumentSources& sources) {
+  Document document;
+  const std::string wanted = lower(reference);
+  if (const auto found = built_in.find(wanted); found != built_in.end()) {
+    document = {.reference = wanted, .name = wanted, .text = std::string(found->second)};
+  } else if (sources.may_name_files && names_a_file(reference)) {
     const fs::path path = fs::absolute(reference).lexically_normal();
     document = {.reference = path,
                 .name = path.stem(),
                 .text = read_text_file(reference, kMiB),
                 .folder = path.parent_path()};
+  } else if (reference.find_first_of("/.") != std::string::npos) {
+    throw InputError(fmt::format(
+        "a token cannot name a file on the server, such as {0}. An admin can store it under a name "
+        "with `requal {1} put`",
+        printable(reference, 200), kind));
+  } else if (Strings names = sources.stored_names(); is_one_of(wanted, names)) {
+    document = {.reference = wanted,
+                .name = wanted,
+                .text = sources.stored_text(wanted),
+                .is_stored = true};
   } else {
-    Strings names;
     for (const auto& entry : built_in) {
       names.push_back(entry.first);
     }
-    throw InputError(unknown_word(kind, reference, names) + " (a file is named by its path)");
+    throw InputError(unknown_word(kind, reference, names) +
+                     (sources.may_name_files ? " (a file is named by its path)" : ""));
   }
   document.root = ConfigNode::parse(document.text, reference, kNewestVersion);
   if (const std::string name = document.root.text_at("name"); !name.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 // What the readers of profiles and plans share.
+#include <functional>
 #include <string>
 
 #include "harness/catalog.hpp"
@@ -10,17 +11,36 @@
 
 namespace requal {
 
+struct Plan;
+struct Profile;
+
 struct Document {
-  std::string reference;  // a built-in name, or an absolute path
+  std::string reference;  // a built-in or stored name, or an absolute path
   std::string name;
   std::string text;
   fs::path folder;
   ConfigNode root;
+  bool is_stored = false;  // it came through the API, and so may name no file or program
 };
 
-// `reference` is a built-in's name or a file's path; `kind` is "profile" or "plan".
+// Where a name is looked for, once it is no built-in one.
+struct DocumentSources {
+  bool may_name_files = true;
+  // These two are called only for a name that nothing else has.
+  std::function<Strings()> stored_names = [] { return Strings(); };
+  std::function<std::string(const std::string& name)> stored_text;
+};
+
+// Whether it is spelt as a path, or names a file in the working folder.
+bool names_a_file(const std::string& reference);
+// `reference` is a name or a file's path; `kind` is "profile" or "plan".
 Document read_document(const std::string& reference, const std::string& kind,
-                       const EmbeddedFiles& built_in);
+                       const EmbeddedFiles& built_in, const DocumentSources& sources);
+// These throw InputError, with a line for each mistake.
+Plan load_plan(const std::string& reference, const Catalog& catalog,
+               const DocumentSources& sources);
+Profile load_profile(const std::string& reference, const Catalog& catalog,
+                     const DocumentSources& sources);
 
 double read_quantity(const ConfigNode& node, const std::string& unit);
 PartKind read_part_kind(const ConfigNode& place, const std::string& word);

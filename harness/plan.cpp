@@ -108,6 +108,9 @@ PlanEntry read_entry(const ConfigNode& node, const Document& document, const Cat
   if (!node.is_mapping()) {
     return read_built_in_check(node, catalog, errors);
   }
+  if (const ConfigNode* command = node.find("command"); command != nullptr && document.is_stored) {
+    command->fail("a stored plan cannot name a program; keep this plan in a file on the server");
+  }
   PlanEntry entry = node.find("command") != nullptr
                         ? read_outside_check(node, document.folder, catalog, limits, errors)
                         : read_built_in_check(node, catalog, errors);
@@ -192,7 +195,12 @@ PlanEntry entry_for(const BuiltInCheck& check) {
 }
 
 Plan load_plan(const std::string& reference, const Catalog& catalog) {
-  const Document document = read_document(reference, "plan", built_in_plans());
+  return load_plan(reference, catalog, {});
+}
+
+Plan load_plan(const std::string& reference, const Catalog& catalog,
+               const DocumentSources& sources) {
+  const Document document = read_document(reference, "plan", built_in_plans(), sources);
   const ConfigNode& root = document.root;
   Plan plan{.reference = document.reference, .name = document.name, .text = document.text};
   const std::string wrong_size = fmt::format("a plan has from 1 to {} checks", kMaxChecks);

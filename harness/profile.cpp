@@ -177,8 +177,9 @@ void read_limits(const ConfigNode& root, const Catalog& catalog, bool knows_part
   }
 }
 
-Profile read_profile(const Document& written, const Catalog& catalog) {
-  const Document document = with_extended(written, catalog);
+Profile read_profile(const Document& written, const Catalog& catalog,
+                     const DocumentSources& sources) {
+  const Document document = with_extended(written, catalog, sources);
   const ConfigNode& root = document.root;
   Profile profile{.reference = document.reference, .name = document.name, .text = document.text};
   ConfigErrors errors;
@@ -209,13 +210,19 @@ Profile read_profile(const Document& written, const Catalog& catalog) {
 }  // namespace
 
 Profile load_profile(const std::string& reference, const Catalog& catalog) {
-  return read_profile(read_document(reference, "profile", built_in_profiles()), catalog);
+  return load_profile(reference, catalog, {});
+}
+
+Profile load_profile(const std::string& reference, const Catalog& catalog,
+                     const DocumentSources& sources) {
+  return read_profile(read_document(reference, "profile", built_in_profiles(), sources), catalog,
+                      sources);
 }
 
 Profile parse_profile(const std::string& text, const std::string& name, const Catalog& catalog) {
   return read_profile(
       {.reference = name, .name = name, .text = text, .root = ConfigNode::parse(text, name, 1)},
-      catalog);
+      catalog, {});
 }
 
 }  // namespace requal

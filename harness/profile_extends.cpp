@@ -19,25 +19,39 @@ std::string identity_of(const Document& document) {
                                  : fs::weakly_canonical(document.reference, ignored).string();
 }
 
-Document read_base(const ConfigNode& extends, const fs::path& folder) {
+Document read_base(const ConfigNode& extends, const Document& profile, DocumentSources sources) {
   EmbeddedFiles built_in = built_in_profiles();
   built_in.merge(built_in_profile_bases());
   const std::string& name = extends.text();
-  const fs::path file = (folder / name).lexically_normal();
+  const fs::path file = (profile.folder / name).lexically_normal();
   std::error_code ignored;
-  if (built_in.contains(lower(name))) {
-    return read_document(name, "profile", built_in);
+  if (!built_in.contains(lower(name))) {
+    if (!profile.is_stored && fs::is_regular_file(file, ignored)) {
+      return read_document(file, "profile", {}, {});
+    }
+    if (name.find_first_of("/.") != std::string::npos) {
+      extends.fail(profile.is_stored
+                       ? "a stored profile cannot extend a file; store that one too, and name it"
+                       : "there is no file " + printable(file.string()));
+    }
+    if (Strings names = sources.stored_names(); !is_one_of(lower(name), names)) {
+      for (const auto& entry : built_in) {
+        names.push_back(entry.first);
+      }
+      extends.fail(unknown_word("profile", name, names));
+    }
   }
-  if (fs::is_regular_file(file, ignored)) {
-    return read_document(file, "profile", {});
+  sources.may_name_files = false;
+  return read_document(name, "profile", built_in, sources);
+}
+
+void expect_no_file_in_stored(const Document& profile) {
+  const ConfigNode* fabric = profile.root.find("fabric");
+  if (profile.is_stored && fabric != nullptr && fabric->is_mapping() &&
+      fabric->find("addresses") != nullptr) {
+    fabric->at("addresses")
+        .fail("a stored profile cannot name a file; keep this profile in a file on the server");
   }
-  Strings names;
-  for (const auto& entry : built_in) {
-    names.push_back(entry.first);
-  }
-  extends.fail(name.find_first_of("/.") != std::string::npos
-                   ? "there is no file " + printable(file.string())
-                   : unknown_word("profile", name, names));
 }
 
 // Empty for one that cannot be read, which the reader of the whole profile reports.
@@ -110,11 +124,11 @@ ConfigNode merged(ConfigNode base, ConfigNode changes, const Catalog& catalog) {
 
 }  // namespace
 
-Document with_extended(Document profile, const Catalog& catalog) {
+Document with_extended(Document profile, const Catalog& catalog, const DocumentSources& sources) {
   std::vector<Document> chain{profile};
   Strings seen{identity_of(profile)};
   while (const ConfigNode* extends = chain.back().root.find("extends")) {
-    Document base = read_base(*extends, chain.back().folder);
+    Document base = read_base(*extends, chain.back(), sources);
     const bool is_cycle = is_one_of(identity_of(base), seen);
     seen.push_back(identity_of(base));
     if (is_cycle) {
@@ -125,6 +139,7 @@ Document with_extended(Document profile, const Catalog& catalog) {
     }
     chain.push_back(std::move(base));
   }
+  std::ranges::for_each(chain, expect_no_file_in_stored);
   if (chain.size() == 1) {
     return profile;
   }

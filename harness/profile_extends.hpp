@@ -10,6 +10,6 @@ EmbeddedFiles built_in_profile_bases();
 
 // Merges into `profile` all that it extends, so that its `root` and its `text` stand alone. Throws
 // InputError.
-Document with_extended(Document profile, const Catalog& catalog);
+Document with_extended(Document profile, const Catalog& catalog, const DocumentSources& sources);
 
 }  // namespace requal

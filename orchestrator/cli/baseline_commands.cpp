@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
+#include "orchestrator/cli/documents.hpp"
 #include "orchestrator/validation/baselines/proposal.hpp"
 #include "orchestrator/validation/baselines/trends.hpp"
 #include "platform/error.hpp"
@@ -17,7 +17,6 @@ namespace requal::cli {
 namespace {
 
 constexpr size_t kMostChangesShown = 40;
-constexpr int kMostFlagged = 1000;
 
 struct Arguments {
   std::string profile;
@@ -58,36 +57,20 @@ std::string profile_meant(const std::vector<ProfileRuns>& profiles, const std::s
   return *found;
 }
 
-Proposal propose_here(const Session& session, const Arguments& arguments) {
-  ProposalTerms terms{.catalog = session.catalog(),
-                      .margin_percent = margin_percent(arguments.margin),
-                      .run_dir = [&](const std::string& id) { return session.site().run_dir(id); }};
-  std::error_code unreadable;
-  const bool is_a_file = fs::is_regular_file(arguments.profile, unreadable);
-  if (is_a_file) {
-    terms.profile = load_profile(arguments.profile, terms.catalog);
-  }
-  Store store = session.open_store();
-  {
-    Transaction transaction = store.read();
-    FigureRecords records(transaction);
-    terms.runs = records.runs_of(
-        profile_meant(records.profiles(), is_a_file ? terms.profile.name : arguments.profile));
-  }
-  if (!is_a_file) {
-    terms.profile = load_profile(terms.runs.at(0).profile_reference, terms.catalog);
-  }
-  return propose_limits(std::move(terms));
-}
-
-Proposal propose_by_server(const Session& session, const Arguments& arguments) {
-  const int margin = margin_percent(arguments.margin);
-  api::Client client = connect(session);
+// A file is read here and sent, since a token may name none on the server.
+Proposal fetch_proposal(const Session& session, const Arguments& arguments) {
+  const api::Client::Query query{{"margin", std::to_string(margin_percent(arguments.margin))}};
+  const api::Client client = session.api().waiting_up_to(Seconds(600));
   const auto profiles =
       from_json<std::vector<ProfileRuns>>(member(client.call("GET", {"baselines"}), "profiles"));
-  return from_json<Proposal>(client.call("GET",
-                                         {"baselines", profile_meant(profiles, arguments.profile)},
-                                         {}, {{"margin", std::to_string(margin)}}));
+  if (std::error_code unreadable; fs::is_regular_file(arguments.profile, unreadable)) {
+    const Profile profile = read_profile(session, arguments.profile, session.catalog());
+    return from_json<Proposal>(client.call("POST",
+                                           {"baselines", profile_meant(profiles, profile.name)},
+                                           json::object{{"text", profile.text}}, query));
+  }
+  return from_json<Proposal>(
+      client.call("GET", {"baselines", profile_meant(profiles, arguments.profile)}, {}, query));
 }
 
 std::string changes_text(const Proposal& proposal) {
@@ -125,8 +108,7 @@ std::string proposal_text(const Proposal& proposal) {
 }
 
 ExitStatus propose(const Session& session, const Arguments& arguments) {
-  const Proposal proposal = session.names_a_server() ? propose_by_server(session, arguments)
-                                                     : propose_here(session, arguments);
+  const Proposal proposal = fetch_proposal(session, arguments);
   if (arguments.yaml && proposal.yaml.empty()) {
     throw InputError("--yaml needs a profile in which each of the outermost keys begins a line");
   }
@@ -193,17 +175,7 @@ std::string trends_text(const std::vector<PartTrend>& parts) {
 }
 
 ExitStatus list_flagged(const Session& session) {
-  std::vector<PartTrend> parts;
-  if (session.names_a_server()) {
-    parts = from_json<std::vector<PartTrend>>(connect(session).list({"trends"}, "parts"));
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    for (auto more = flagged_parts(transaction, "", kMostFlagged); !more.empty();
-         more = flagged_parts(transaction, parts.back().name, kMostFlagged)) {
-      std::ranges::move(more, std::back_inserter(parts));
-    }
-  }
+  auto parts = from_json<std::vector<PartTrend>>(session.api().list({"trends"}, "parts"));
   std::ranges::stable_sort(parts, {}, &PartTrend::host);
   std::vector<Strings> rows{{"HOST", "PART", "SERIAL", "CHECK", "FINDING"}};
   for (const PartTrend& part : parts) {
@@ -213,24 +185,6 @@ ExitStatus list_flagged(const Session& session) {
   }
   return session.print(json::object{{"parts", to_json(parts)}},
                        parts.empty() ? "No part is slow or drifting.\n" : format_table(rows));
-}
-
-std::vector<PartTrend> trends_for(const Session& session, const std::string& name, bool resets) {
-  if (session.names_a_server()) {
-    api::Client client = connect(session);
-    return from_json<std::vector<PartTrend>>(
-        member(resets ? client.call("POST", {"trends", name, "reset"})
-                      : client.call("GET", {"trends", name}),
-               "parts"));
-  }
-  Store store = session.open_store();
-  Transaction transaction = resets ? store.write() : store.read();
-  auto parts = resets ? reset_trends(transaction, name) : trends_of(transaction, name);
-  if (!parts) {
-    throw InputError(no_trends_of(name));
-  }
-  transaction.commit();
-  return std::move(*parts);
 }
 
 ExitStatus show_trends(const Session& session, const Arguments& arguments) {
@@ -243,8 +197,11 @@ ExitStatus show_trends(const Session& session, const Arguments& arguments) {
   if (arguments.name.empty()) {
     return list_flagged(session);
   }
-  std::vector<PartTrend> parts =
-      trends_for(session, arguments.name, arguments.reset && !arguments.dry_run);
+  const json::value answer =
+      arguments.reset ? session.api().call("POST", {"trends", arguments.name, "reset"}, {},
+                                           {{"dry_run", arguments.dry_run ? "true" : ""}})
+                      : session.api().call("GET", {"trends", arguments.name});
+  auto parts = from_json<std::vector<PartTrend>>(member(answer, "parts"));
   const auto is_of_another_check = [&](const auto& each) {
     return !arguments.check.empty() && each.check != lower(arguments.check);
   };

@@ -10,6 +10,7 @@
 #include "health/sources/choices.hpp"
 #include "health/watcher.hpp"
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/cli/documents.hpp"
 #include "results/inventory.hpp"
 #include "results/limits.hpp"
 #include "results/units.hpp"
@@ -187,9 +188,10 @@ ExitStatus check(const Session& session, const Arguments& arguments) {
   // One look cannot tell how long a rail has been down, and the next job must not land on it.
   const health::FaultCatalog catalog = arguments.sources.faults().with_no_wait_for_hardware();
   const fs::path root = arguments.sources.sysroot;
-  const RunHeader header = arguments.profile.empty()
-                               ? RunHeader()
-                               : survey(load_profile(arguments.profile, session.catalog()), root);
+  const RunHeader header =
+      arguments.profile.empty()
+          ? RunHeader()
+          : survey(read_profile(session, arguments.profile, session.catalog()), root);
   const std::vector<Source> sources = sources_for(arguments, header);
   health::AgentsLedger agents =
       health::read_agents_ledger(arguments.sources.agent_folder(), health::read_machine_time(root));

@@ -2,7 +2,6 @@
 
 #include "harness/run_reader.hpp"
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
 #include "platform/error.hpp"
 #include "results/change_table.hpp"
 #include "results/reports.hpp"
@@ -26,15 +25,17 @@ RunView view_named(const Session& session, const std::string& name) {
   if (fs::exists(name, absent) || contains(name, "/") || name.ends_with(".jsonl")) {
     return RunReader(name).view();
   }
-  if (session.names_a_server()) {
-    return from_json<RunView>(member(connect(session).call("GET", {"runs", name, "view"}), "view"));
-  }
+  // `requal run` leaves a folder, and nothing in the store.
   if (const fs::path dir = session.site().run_dir(name); fs::exists(dir, absent)) {
     return RunReader(dir).view();
   }
-  throw InputError(
-      fmt::format("'{}' is no file or folder, and no run in {}; `requal host show HOST` lists runs",
-                  name, session.site().state_dir.string()));
+  try {
+    return from_json<RunView>(member(session.api().call("GET", {"runs", name, "view"}), "view"));
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("'{}' is no file or folder, and {}; `requal host show HOST` lists runs", name,
+                    error.what()));
+  }
 }
 
 Strings row_of(const char* label, const RunHeading& run) {

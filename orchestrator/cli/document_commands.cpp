@@ -1,31 +1,64 @@
 // Profiles, plans, and the checks that they name.
+#include <algorithm>
 #include <memory>
 
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/cli/documents.hpp"
+#include "platform/error.hpp"
+#include "platform/text_file.hpp"
 #include "results/table.hpp"
 #include "results/units.hpp"
 
 namespace requal::cli {
 namespace {
 
-struct Arguments {
-  std::string reference;
+struct DocumentArguments {
+  std::string name;
+  std::string file;
+  bool dry_run = false;
 };
 
-template <class Load>
-ExitStatus list_documents(const Session& session, const std::string& key,
-                          const EmbeddedFiles& files, Load load) {
-  const Catalog catalog = session.catalog();
-  json::array listed;
+ExitStatus list_documents(const Session& session, const std::string& plural) {
+  const json::value listed = member(session.api().call("GET", {plural}), plural);
   std::vector<Strings> rows;
-  for (const auto& entry : files) {
-    const auto document = load(entry.first, catalog);
-    rows.push_back({document.name, document.description});
-    listed.push_back(json::object{{"name", document.name}, {"description", document.description}});
+  for (const json::value& each : as_array(listed)) {
+    rows.push_back({text_member(each, "name"),
+                    member(each, "is_stored") == true ? "stored" : "built in",
+                    text_member(each, "description")});
   }
-  return session.print(json::object{{key, listed}}, format_table(rows));
+  return session.print(json::object{{plural, listed}}, format_table(rows));
+}
+
+api::Client::Query dry_run_query(const DocumentArguments& arguments) {
+  return {{"dry_run", arguments.dry_run ? "true" : ""}};
+}
+
+ExitStatus put_document(const Session& session, const std::string& kind,
+                        const DocumentArguments& arguments) {
+  const json::object body{{"text", read_text_file(arguments.file, kMiB)}};
+  try {
+    const json::value answer =
+        session.api().call("PUT", {kind + "s", arguments.name}, body, dry_run_query(arguments));
+    return session.print(answer,
+                         fmt::format("The {} {} {} stored.\n", kind, text_member(answer, "name"),
+                                     arguments.dry_run ? "would be" : "is"));
+  } catch (const InputError& error) {
+    // The store knows the text by its name, and the user by its file.
+    throw InputError(replace_all(std::string("\n") + error.what(),
+                                 "\n" + lower(arguments.name) + ":", "\n" + arguments.file + ":")
+                         .substr(1));
+  }
+}
+
+ExitStatus delete_document(const Session& session, const std::string& kind,
+                           const DocumentArguments& arguments) {
+  const json::value answer =
+      session.api().call("DELETE", {kind + "s", arguments.name}, {}, dry_run_query(arguments));
+  return session.print(answer,
+                       fmt::format("The {} {} {} deleted.\n", kind, text_member(answer, "name"),
+                                   arguments.dry_run ? "would be" : "is"));
 }
 
 template <class Document>
@@ -59,40 +92,45 @@ ExitStatus list_checks(const Session& session) {
   return session.print(json::object{{"checks", listed}}, text);
 }
 
+// `kind` is "profile" or "plan".
+Commands commands_of_kind(const std::string& kind, const std::string& help) {
+  const auto given = std::make_shared<DocumentArguments>();
+  const Option name{"NAME", "Up to 64 letters, digits, '-' and '_'", &given->name, true};
+  const Option dry_run{"--dry-run", "Check it, and change nothing", &given->dry_run};
+  return {
+      {kind, help},
+      {kind + " list",
+       fmt::format("List the built-in and the stored {}s", kind),
+       {},
+       [kind](Session& session) { return list_documents(session, kind + "s"); }},
+      {kind + " show",
+       fmt::format("Check a {}, and print it", kind),
+       {{"NAME", "A built-in or stored name, or a file", &given->name, true}},
+       [kind, given](Session& session) {
+         const Catalog catalog = session.catalog();
+         return kind == "plan"
+                    ? show_document(session, read_plan(session, given->name, catalog))
+                    : show_document(session, read_profile(session, given->name, catalog));
+       }},
+      {kind + " put",
+       fmt::format("Store a {} under a name that every token and server can use", kind),
+       {name, {"FILE", "YAML that names no other file or program", &given->file, true}, dry_run},
+       [kind, given](Session& session) { return put_document(session, kind, *given); }},
+      {kind + " delete",
+       fmt::format("Delete a stored {} that nothing uses", kind),
+       {name, dry_run},
+       [kind, given](Session& session) { return delete_document(session, kind, *given); }}};
+}
+
 }  // namespace
 
 Commands document_commands() {
-  const auto given = std::make_shared<Arguments>();
-  const Option reference{"NAME", "A built-in name, or a file", &given->reference, true};
-  return {
-      {"profile", "What a kind of host must contain and reach"},
-      {"profile list",
-       "List the built-in profiles",
-       {},
-       [](Session& session) {
-         return list_documents(session, "profiles", built_in_profiles(), load_profile);
-       }},
-      {"profile show",
-       "Check a profile, and print it",
-       {reference},
-       [given](Session& session) {
-         return show_document(session, load_profile(given->reference, session.catalog()));
-       }},
-      {"plan", "Which checks run, in what order, for how long"},
-      {"plan list",
-       "List the built-in plans",
-       {},
-       [](Session& session) {
-         return list_documents(session, "plans", built_in_plans(), load_plan);
-       }},
-      {"plan show",
-       "Check a plan, and print it",
-       {reference},
-       [given](Session& session) {
-         return show_document(session, load_plan(given->reference, session.catalog()));
-       }},
-      {"check list", "List the checks, with their settings and figures", {}, list_checks},
-  };
+  Commands commands = commands_of_kind("profile", "What a kind of host must contain and reach");
+  std::ranges::move(commands_of_kind("plan", "Which checks run, in what order, for how long"),
+                    std::back_inserter(commands));
+  commands.push_back(
+      {"check list", "List the checks, with their settings and figures", {}, list_checks});
+  return commands;
 }
 
 }  // namespace requal::cli

@@ -8,6 +8,7 @@
 #include "health/log_file.hpp"
 #include "health/log_line.hpp"
 #include "health/outputs/readers.hpp"
+#include "orchestrator/cli/documents.hpp"
 #include "orchestrator/cli/local_run.hpp"
 #include "platform/error.hpp"
 #include "results/judge.hpp"
@@ -30,7 +31,7 @@ struct JudgeArguments {
 ExitStatus judge_stored(const Session& session, const JudgeArguments& arguments, RunRecord record) {
   if (!arguments.profile.empty()) {
     const Catalog catalog = session.catalog();
-    const Profile profile = load_profile(arguments.profile, catalog);
+    const Profile profile = read_profile(session, arguments.profile, catalog);
     Criteria& criteria = record.header.criteria;
     criteria.profile = profile.name;
     criteria.parts = profile.parts;
@@ -118,7 +119,7 @@ ExitStatus judge_output(const Session& session, const JudgeArguments& arguments,
   RunRecord record{.header = {.parts = parts_in(read)}};
   Criteria& criteria = record.header.criteria;
   if (!arguments.profile.empty()) {
-    const Profile profile = load_profile(arguments.profile, session.catalog());
+    const Profile profile = read_profile(session, arguments.profile, session.catalog());
     criteria = {.profile = profile.name, .parts = profile.parts, .limits = profile.limits};
   }
   Strings tools;

@@ -5,6 +5,7 @@
 
 #include "harness/discovery.hpp"
 #include "harness/run_watch.hpp"
+#include "orchestrator/cli/documents.hpp"
 #include "orchestrator/cli/dry_run.hpp"
 #include "orchestrator/cli/local_run.hpp"
 #include "orchestrator/cli/progress.hpp"
@@ -84,9 +85,9 @@ struct Prepared {
 Prepared prepare(const Session& session, const LocalArguments& arguments) {
   const Catalog catalog = session.catalog();
   const Profile profile =
-      arguments.profile.empty() ? Profile{} : load_profile(arguments.profile, catalog);
+      arguments.profile.empty() ? Profile{} : read_profile(session, arguments.profile, catalog);
   const Plan plan =
-      load_plan(arguments.job.plan.empty() ? "revalidate" : arguments.job.plan, catalog);
+      read_plan(session, arguments.job.plan.empty() ? "revalidate" : arguments.job.plan, catalog);
   JobChoices choices = arguments.job.choices();
   choices.group = group_of(arguments);
   Job job = make_job(plan, profile, choices, catalog);

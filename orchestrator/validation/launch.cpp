@@ -9,6 +9,7 @@
 #include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/validation/baselines/baselines.hpp"
 #include "orchestrator/validation/baselines/precedents.hpp"
+#include "orchestrator/validation/documents.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/machine.hpp"
 #include "platform/json.hpp"
@@ -179,9 +180,12 @@ Preparation prepare(const Site& site, const QualifyRequest& request, const PeerT
   prepared.requester = request.requester;
   const std::string required = store.read().required_plan(prepared.host.pool);
   const Catalog catalog = read_catalog(site.programs_dir);
-  prepared.profile = load_profile(prepared.host.profile, catalog);
-  const Plan required_plan = load_plan(required, catalog);
-  prepared.plan = request.plan.empty() ? required_plan : load_plan(request.plan, catalog);
+  Transaction transaction = store.read();
+  prepared.profile = profile_named(transaction, prepared.host.profile, catalog, true);
+  const Plan required_plan = plan_named(transaction, required, catalog, true);
+  prepared.plan =
+      request.plan.empty() ? required_plan : plan_named(transaction, request.plan, catalog, true);
+  transaction.commit();
 
   Order& order = prepared.order;
   Profile lengthened = prepared.profile;

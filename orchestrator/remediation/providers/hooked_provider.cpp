@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/store/roster_records.hpp"
+#include "orchestrator/validation/documents.hpp"
 #include "orchestrator/validation/hooks.hpp"
 #include "results/inventory.hpp"
 
@@ -89,10 +90,13 @@ class HookedProvider final : public remediation::Provider {
                   .other_host = is_source ? order.target_host : order.host,
                   .cluster = order.cluster,
                   .node = order.node};
-    if (const auto host = Store(site_.state_dir, site_.actor).read().find_host(call.host)) {
+    Store store(site_.state_dir, site_.actor);
+    Transaction transaction = store.read();
+    if (const auto host = transaction.find_host(call.host)) {
       Criteria criteria;
       criteria.profile = host->profile;
-      criteria.parts = load_profile(host->profile, read_catalog(site_.programs_dir)).parts;
+      criteria.parts =
+          profile_named(transaction, host->profile, read_catalog(site_.programs_dir), true).parts;
       call.pool = host->pool;
       call.ports =
           ports_of(host->last_seen, names_of(parts_under_test(criteria, host->last_seen)), {});

@@ -95,6 +95,8 @@ Routes signal_routes();
 Routes repair_routes();
 Routes host_routes();
 Routes run_routes();
+Routes validation_routes();
+Routes document_routes();
 Routes campaign_routes();
 Routes ticket_routes();
 Routes baseline_routes();

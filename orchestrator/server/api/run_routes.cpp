@@ -124,22 +124,47 @@ HttpResponse show_run(Readers& readers, Call& call) {
   readers.use(folder, [&](RunReader& reader) {
     const JudgedRun& run = reader.run();
     document = json_report(run.record, run.judgement);
-    document["text"] = terminal_report(run.record, run.judgement, false);
+    document["text"] =
+        terminal_report(run.record, run.judgement, call.argument("colour") == "true");
+    document["surveyed_on"] = run.record.header.surveyed_on;
   });
   document["run_dir"] = folder.string();
   return json_response(document);
 }
 
-// It is made anew from the results, so nothing that lies in a run's folder is served as a page. A
-// browser that opens it all the same gives it no script and no origin.
-HttpResponse download_report(Readers& readers, Call& call) {
-  const Run run = ended_run(call);
+// A browser that opens it all the same gives it no script and no origin.
+HttpResponse run_download(const Run& run, const char* ending, const char* type, std::string body) {
   return {200,
-          {{"content-type", "text/html; charset=utf-8"},
-           {"content-disposition", fmt::format("attachment; filename=\"requal-{}.html\"", run.id)},
+          {{"content-type", type},
+           {"content-disposition",
+            fmt::format("attachment; filename=\"requal-{}.{}\"", run.id, ending)},
            {"content-security-policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'"},
            {"x-content-type-options", "nosniff"}},
-          html_report(progress_of(call, readers, run).view)};
+          std::move(body)};
+}
+
+// It is made anew from the results, so nothing that lies in a run's folder is served as a page.
+HttpResponse download_report(Readers& readers, Call& call) {
+  const Run run = ended_run(call);
+  return run_download(run, "html", "text/html; charset=utf-8",
+                      html_report(progress_of(call, readers, run).view));
+}
+
+HttpResponse download_junit(Readers& readers, Call& call) {
+  const Run run = ended_run(call);
+  std::string xml;
+  readers.use(folder_of(call, run), [&](RunReader& reader) {
+    const JudgedRun& judged = reader.run();
+    xml = junit_report(judged.record, judged.judgement);
+  });
+  return run_download(run, "xml", "application/xml", std::move(xml));
+}
+
+// Byte for byte, since the certificate has its digest.
+HttpResponse download_results(Call& call) {
+  const Run run = ended_run(call);
+  const fs::path file = folder_of(call, run) / kOcpFile;
+  return run_download(run, "jsonl", "application/x-ndjson", read_file(file, fs::file_size(file)));
 }
 
 HttpResponse show_diff(Readers& readers, Call& call) {
@@ -150,7 +175,7 @@ HttpResponse show_diff(Readers& readers, Call& call) {
   return json_response(to_json(diff_runs(before, view_named("other"))));
 }
 
-// What json_report() writes, and two more.
+// What json_report() writes, and three more.
 json::object report_schema() {
   const auto object_of = [](const json::object& properties) {
     return json::object{{"type", "object"}, {"properties", properties}};
@@ -187,6 +212,7 @@ json::object report_schema() {
                                               {"expected", text}})},
                     {"soak_changes", schema_of<std::vector<FigureChange>>()},
                     {"run_dir", text},
+                    {"surveyed_on", text},
                     {"text", text}});
 }
 
@@ -197,12 +223,22 @@ Routes run_routes() {
     return [readers, answer](Call& call) { return answer(*readers, call); };
   };
   const std::string base = "/v1/runs/{id}";
-  Routes routes{{"GET", base, "Show the report of a run that has ended", may::kView,
-                 with_readers(show_run), report_schema()},
+  Routes routes{{"GET",
+                 base,
+                 "Show the report of a run that has ended",
+                 may::kView,
+                 with_readers(show_run),
+                 report_schema(),
+                 {},
+                 {"colour"}},
                 {"GET", base + "/view", "Show a run's progress, figures, heat maps and charts",
                  may::kView, with_readers(show_view), schema_of<RunProgress>()},
                 {"GET", base + "/report", "Download the report of a run that has ended, as HTML",
                  may::kView, with_readers(download_report)},
+                {"GET", base + "/junit", "Download that report as JUnit XML", may::kView,
+                 with_readers(download_junit)},
+                {"GET", base + "/ocp", "Download the results of a run that has ended, as OCP lines",
+                 may::kView, download_results},
                 {"GET", base + "/diff/{other}", "Show what changed from this run to another",
                  may::kView, with_readers(show_diff), schema_of<RunDiff>()}};
   return of_the_site(std::move(routes));

@@ -407,14 +407,25 @@ TEST_F(Baselines, WholeHostsTakeBoundedRoomAndGiveLimitsForABuiltInProfile) {
 TEST_F(Baselines, AServerGivesTheSameAndOpensNoFileThatACallerNames) {
   pass_hosts(2);
   night("slow", 800);
+  std::map<Strings, std::string> with_no_server;
+  for (const Strings& words : std::vector<Strings>{{"baseline", "--margin", "15"},
+                                                   {"baseline", "--profile", *this / "site.yaml"},
+                                                   {"trend"},
+                                                   {"trend", "slow"},
+                                                   {"trend", "slow", "--reset", "--dry-run"},
+                                                   {"trend", "slow/0"}}) {
+    with_no_server[words] = dump_json(ok(words).document);
+  }
   serve("");
-  const std::string token = write("token", admin);
-  for (const Strings& words : std::vector<Strings>{
-           {"baseline", "--margin", "15"}, {"trend"}, {"trend", "slow"}, {"trend", "slow/0"}}) {
+  const std::string token = write("token", token_for({.name = "ada", .role = "operator"}));
+  for (const auto& [words, document] : with_no_server) {
     Strings remote = words;
     remote.insert(remote.end(), {"--server", url(), "--token-file", token});
-    EXPECT_EQ(dump_json(ok(remote).document), dump_json(ok(words).document));
+    EXPECT_EQ(dump_json(ok(remote).document), document);
   }
+  const json::object extending{{"text", "extends: " + (*this / "site.yaml").string()}};
+  EXPECT_THAT(send(admin, "POST", "/v1/baselines/site", dump_json(extending)).body,
+              HasSubstr("send the merged profile"));
   EXPECT_THAT(get("/v1/baselines/site"), HasSubstr(R"("provisional":true)"));
   EXPECT_EQ(send(admin, "GET", "/v1/baselines/site.yaml").status, 404);
   EXPECT_EQ(send(admin, "GET", "/v1/baselines/site?margin=91").status, 400);
