@@ -10,8 +10,8 @@
 #include "orchestrator/server/duties.hpp"
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/store/job_records.hpp"
+#include "orchestrator/validation/jobs/cluster.hpp"
 #include "orchestrator/validation/jobs/job_run.hpp"
-#include "orchestrator/validation/jobs/runner.hpp"
 #include "orchestrator/validation/qualify.hpp"
 
 namespace requal::server {
@@ -30,7 +30,7 @@ constexpr int64_t kMembersKeptMs = 14 * kDayMs;
 constexpr const char* kNeverPlaced = "its scheduler never placed the job";
 
 // Null if the cluster runs no jobs.
-jobs::Runner* runner_for(const Settings& settings, const CampaignSpec& spec) {
+jobs::Cluster* runner_for(const Settings& settings, const CampaignSpec& spec) {
   const auto found = settings.clusters.find(spec.cluster);
   return found != settings.clusters.end() ? found->second.jobs.get() : nullptr;
 }
@@ -179,7 +179,7 @@ class TurnTaker final : public RunAdmission {
     });
   }
 
-  [[nodiscard]] jobs::Runner* runner() const { return runner_for(duty_.settings, campaign_.spec); }
+  [[nodiscard]] jobs::Cluster* runner() const { return runner_for(duty_.settings, campaign_.spec); }
 
   [[nodiscard]] std::optional<Run> run_of_job() const {
     Store store = open();
@@ -332,7 +332,7 @@ class CampaignDuty {
         }
         worker.is_done = true;
       });
-    } else if (jobs::Runner* runner = runner_for(duty_.settings, campaign.spec);
+    } else if (jobs::Cluster* runner = runner_for(duty_.settings, campaign.spec);
                runner != nullptr && campaign.state >= CampaignState::cancelling &&
                worker.next_cancel.passed()) {
       // Again and again, since the job may not have been submitted yet.

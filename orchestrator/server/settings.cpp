@@ -7,7 +7,7 @@
 #include "orchestrator/remediation/providers/providers.hpp"
 #include "orchestrator/remediation/schedulers/schedulers.hpp"
 #include "orchestrator/store/retention.hpp"
-#include "orchestrator/validation/jobs/job_run.hpp"
+#include "orchestrator/validation/jobs/cluster.hpp"
 #include "platform/error.hpp"
 #include "platform/text_file.hpp"
 #include "results/units.hpp"
@@ -32,21 +32,22 @@ ClusterSettings read_cluster(const ConfigNode& node, const fs::path& folder, con
       node.key().find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     node.fail("a cluster's name has at most 63 letters, digits, '-' and '_'");
   }
-  node.allow_only({"kubernetes", "slurm", "libvirt", "command", "jobs"});
-  const ConfigNode* kubernetes = node.find("kubernetes");
-  const ConfigNode* slurm = node.find("slurm");
+  Strings keys = scheduler_keys();
+  keys.insert(keys.end(), {"libvirt", "command", "jobs"});
+  node.allow_only(keys);
   const ConfigNode* libvirt = node.find("libvirt");
   const ConfigNode* command = node.find("command");
-  if ((kubernetes != nullptr && slurm != nullptr) || (libvirt != nullptr && command != nullptr)) {
-    node.fail("a cluster has at most one scheduler and one provider");
+  if (libvirt != nullptr && command != nullptr) {
+    node.fail("a cluster has at most one provider");
   }
-  return {kubernetes != nullptr ? make_kubernetes(*kubernetes, folder)
-          : slurm != nullptr    ? make_slurm(*slurm, folder)
-                                : nullptr,
+  ClusterScheduler scheduler = read_scheduler(node, folder);
+  return {scheduler.nodes,
           libvirt != nullptr   ? make_libvirt_provider(*libvirt, folder, site)
           : command != nullptr ? make_command_provider(*command, folder, site)
                                : nullptr,
-          jobs::read_runner(node, folder)};
+          scheduler.jobs ? std::make_shared<jobs::Cluster>(jobs::read_job_settings(node),
+                                                           std::move(scheduler.jobs))
+                         : nullptr};
 }
 
 std::string read_secret(const fs::path& file) {

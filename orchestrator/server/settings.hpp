@@ -8,7 +8,7 @@
 #include "platform/http.hpp"
 
 namespace requal::jobs {
-class Runner;
+class Cluster;
 }
 namespace requal::tickets {
 struct Settings;
@@ -19,7 +19,7 @@ namespace requal::server {
 struct ClusterSettings {
   std::shared_ptr<remediation::Scheduler> scheduler;  // it may have neither
   std::shared_ptr<remediation::Provider> provider;
-  std::shared_ptr<jobs::Runner> jobs;
+  std::shared_ptr<jobs::Cluster> jobs;
 };
 
 struct Webhook {

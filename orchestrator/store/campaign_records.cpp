@@ -18,6 +18,16 @@ constexpr int kDroppedAtOnce = 2000;
 const std::string kSelectCampaigns = "SELECT record, id, has_members FROM campaigns ";
 const std::string kSelectMembers = "SELECT m.record, m.state, m.reason FROM campaign_members m ";
 
+// The values of `change_by_another`.
+constexpr int64_t kPartsChanged = 1;
+constexpr int64_t kHostChanged = 2;
+const std::string kSelectTouches =
+    "SELECT t.host, t.state, t.owed, open_ticket, change_by_another, h.state FROM campaign_touches "
+    "t JOIN hosts h ON h.name = t.host ";
+const std::string kNoteChange =
+    "UPDATE campaign_touches SET change_by_another = $3 WHERE host = $1 AND change_by_another < $3 "
+    "AND 'campaign ' || CAST(campaign AS TEXT) <> $2";
+
 // In these, $1 is the time.
 const std::string kHolds = "FROM holds WHERE holds.host = h.name";
 const std::string kLeases = "FROM leases WHERE leases.host = h.name";
@@ -69,9 +79,12 @@ CandidateRow prospect_from(const Row& row) {
   return {seat_from(row), row.number(9), row.number(10), row.number(11), row.number(12) != 0};
 }
 
+// A change of parts does not count on an available host, or that would keep the campaign's pass.
 Touch touch_from(const Row& row) {
+  const bool is_available = sql::word<HostState>(row.text(5)) == HostState::available;
   return {row.text(0), sql::word<HostState>(row.text(1)),
-          decode<std::vector<OwedCheck>>(row.text(2)), row.number(3), row.number(4)};
+          decode<std::vector<OwedCheck>>(row.text(2)), row.number(3),
+          row.number(4) >= (is_available ? kHostChanged : kPartsChanged)};
 }
 
 Tally tally_of(const std::vector<Row>& rows) {
@@ -332,48 +345,50 @@ std::pair<std::vector<Member>, int64_t> CampaignBook::changed(int64_t campaign, 
 }
 
 std::optional<Touch> CampaignBook::touch_of(int64_t campaign, const std::string& host) {
-  return first_of(database().query("SELECT host, state, owed, open_ticket, last_audit FROM "
-                                   "campaign_touches WHERE campaign = $1 AND host = $2",
-                                   {campaign, host}),
-                  touch_from);
+  return first_of(
+      database().query(kSelectTouches + "WHERE campaign = $1 AND t.host = $2", {campaign, host}),
+      touch_from);
 }
 
 void CampaignBook::touch(const Campaign& campaign, const std::string& host) {
   const auto known = touch_of(campaign.id, host);
-  if (known && !was_changed_by_another(campaign, *known)) {
+  if (known && !known->was_changed_by_another) {
     return;
   }
   database().query(
-      "INSERT INTO campaign_touches SELECT CAST($1 AS BIGINT), name, state, owed, coalesce((SELECT "
-      "max(id) FROM tickets WHERE host = $2 AND tickets.state = 'open'), 0), coalesce((SELECT "
-      "max(id) FROM audit WHERE host = $2), 0) FROM hosts WHERE name = $2 ON CONFLICT (campaign, "
-      "host) DO UPDATE SET state = excluded.state, owed = excluded.owed, open_ticket = "
-      "excluded.open_ticket, last_audit = excluded.last_audit",
+      "INSERT INTO campaign_touches (campaign, host, state, owed, open_ticket) SELECT CAST($1 AS "
+      "BIGINT), name, state, owed, coalesce((SELECT max(id) FROM tickets WHERE host = $2 AND "
+      "tickets.state = 'open'), 0) FROM hosts WHERE name = $2 ON CONFLICT (campaign, host) DO "
+      "UPDATE SET state = excluded.state, owed = excluded.owed, open_ticket = "
+      "excluded.open_ticket, change_by_another = 0",
       {campaign.id, host});
 }
 
-// A change of parts does not count on an available host, or that would keep the campaign's pass.
-bool CampaignBook::was_changed_by_another(const Campaign& campaign, const Touch& touch) {
-  return !database()
-              .query(
-                  "SELECT 1 FROM audit WHERE host = $1 AND id > $2 AND actor <> $3 AND (action IN "
-                  "('host unverified', 'host available', 'host allocated', 'host quarantined', "
-                  "'host retired', 'host changed', 'run started', 'check waived', 'ticket closed', "
-                  "'host worked on', 'tenant left', 'contents discarded') OR (action IN ('part "
-                  "used', 'part swapped', 'part moved', "
-                  "'part removed', 'spare added') AND (SELECT state FROM hosts WHERE name = $1) <> "
-                  "'available')) LIMIT 1",
-                  {touch.host, touch.last_audit, campaign.actor()})
-              .empty();
+void CampaignBook::note_saving(const Host& host) {
+  static const std::string kQuery =
+      kNoteChange +
+      " AND NOT EXISTS (SELECT 1 FROM hosts WHERE name = $1 AND state = $4 AND owed = $5 AND "
+      "profile = $6 AND uri = $7 AND pool = $8 AND rack = $9 AND tenant = $10)";
+  database().query(kQuery,
+                   {host.name, transaction().actor(), kHostChanged, name_of(host.state),
+                    encode(host.owed), host.profile, host.uri, host.pool, host.rack, host.tenant});
+}
+
+void CampaignBook::note_work_on(const std::string& host) {
+  database().query(kNoteChange, {host, transaction().actor(), kHostChanged});
+}
+
+void CampaignBook::note_parts_changed(const std::string& host) {
+  database().query(kNoteChange, {host, transaction().actor(), kPartsChanged});
 }
 
 std::vector<Touch> CampaignBook::altered(int64_t campaign, const std::string& after, int limit) {
   return all_of(
       database().query(
-          "SELECT t.host, t.state, t.owed, open_ticket, last_audit FROM campaign_touches t JOIN "
-          "hosts h ON h.name = t.host WHERE campaign = $1 AND t.host > $2 AND (h.state <> t.state "
-          "OR h.owed <> t.owed OR EXISTS (SELECT 1 FROM tickets WHERE tickets.host = t.host AND "
-          "tickets.state = 'open' AND tickets.id <> open_ticket)) ORDER BY t.host LIMIT $3",
+          kSelectTouches +
+              "WHERE campaign = $1 AND t.host > $2 AND (h.state <> t.state OR h.owed <> t.owed OR "
+              "EXISTS (SELECT 1 FROM tickets WHERE tickets.host = t.host AND tickets.state = "
+              "'open' AND tickets.id <> open_ticket)) ORDER BY t.host LIMIT $3",
           {campaign, after, limit}),
       touch_from);
 }

@@ -184,7 +184,7 @@ struct Touch {
   HostState state = HostState::unverified;
   std::vector<OwedCheck> owed;
   int64_t open_ticket = 0;
-  int64_t last_audit = 0;
+  bool was_changed_by_another = false;  // since then
 };
 
 class CampaignBook : public Book {
@@ -236,7 +236,11 @@ class CampaignBook : public Book {
   // Keeps how the host stands now, unless that is known and only the campaign has changed it since.
   void touch(const Campaign& campaign, const std::string& host);
   std::optional<Touch> touch_of(int64_t campaign, const std::string& host);
-  bool was_changed_by_another(const Campaign& campaign, const Touch& touch);
+  // These tell each campaign that has touched the host, but for the actor's own, of a change. The
+  // first comes before the host is saved, and looks for one itself.
+  void note_saving(const Host& host);
+  void note_work_on(const std::string& host);
+  void note_parts_changed(const std::string& host);
   // By name: hosts that stand otherwise than before, or have an open ticket.
   std::vector<Touch> altered(int64_t campaign, const std::string& after, int limit);
   std::vector<int64_t> open_tickets_of_touched(int64_t campaign);

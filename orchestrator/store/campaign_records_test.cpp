@@ -109,7 +109,6 @@ TEST_P(CampaignRecords, KnowHowAHostStoodUntilAnotherChangesIt) {
   const auto change = [&](const std::string& actor, HostState state) {
     txn.act_as(actor);
     txn.save_host({.name = "a1", .state = state});
-    txn.audit("a1", "host " + name_of(state), "");
   };
   for (const char* host : {"a1", "a2", "b1"}) {
     book.touch(campaign, host);
@@ -122,11 +121,23 @@ TEST_P(CampaignRecords, KnowHowAHostStoodUntilAnotherChangesIt) {
   EXPECT_THAT(book.open_tickets_of_touched(campaign.id), ElementsAre(ticket));
   const Touch touch = book.altered(campaign.id, "", 1).at(0);
   EXPECT_EQ(touch.state, HostState::available);
-  EXPECT_FALSE(book.was_changed_by_another(campaign, touch));
+  const auto was_changed = [&](const std::string& host) {
+    return must(book.touch_of(campaign.id, host)).was_changed_by_another;
+  };
+  book.note_work_on("a1");
+  change("ann", HostState::quarantined);  // as it is
+  EXPECT_FALSE(was_changed("a1"));
   change("ann", HostState::unverified);
-  EXPECT_TRUE(book.was_changed_by_another(campaign, touch));
+  EXPECT_TRUE(was_changed("a1"));
   book.touch(campaign, "a1");
   EXPECT_THAT(names(book.altered(campaign.id, "", 9), &Touch::host), ElementsAre("a2"));
+  book.note_parts_changed("a1");
+  EXPECT_TRUE(was_changed("a1"));
+  change(campaign.actor(), HostState::available);
+  EXPECT_FALSE(was_changed("a1")) << "or voiding would keep a pass on parts that have gone";
+  txn.act_as("ann");
+  book.note_work_on("a1");
+  EXPECT_TRUE(was_changed("a1"));
 }
 
 TEST_P(CampaignRecords, KeepSchedulesAndPins) {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/store/location.hpp"
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/rows.hpp"
@@ -134,6 +135,7 @@ Strings Transaction::idle_hosts_like(const Host& host, HostState state, int limi
 }
 
 void Transaction::save_host(const Host& host) {
+  CampaignBook(*this).note_saving(host);
   database_.query(
       "INSERT INTO hosts (name, profile, uri, pool, rack, state, emulation, last_seen, owed, "
       "permits, recent_writes, tenant, vms, last_tenant, drives, owes_cable_check, "

@@ -31,7 +31,7 @@ TEST_F(CampaignCommands, RefuseWhatIsWrongAndSayThatNoServerRuns) {
   EXPECT_EQ(ok({"campaign", "start", "--pool", "LAB", "--dry-run"}).list("first"),
             (json::array{"lab-1", "lab-3"}));
   EXPECT_THAT(ok({"campaign", "list"}).list("campaigns"), IsEmpty());
-  EXPECT_THAT(ok({"campaign", "start", "--pool", "lab"}).errors, HasSubstr("No server answers"));
+  EXPECT_THAT(ok({"campaign", "start", "--pool", "lab"}).errors, HasSubstr("No server is running"));
   EXPECT_THAT(refused({"campaign", "resume", "1"}), HasSubstr("is running"));
   EXPECT_EQ(ok({"campaign", "void", "1"}).text("state"), "voided");
 }

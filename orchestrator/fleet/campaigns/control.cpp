@@ -302,6 +302,13 @@ Campaign steer(Transaction& transaction, int64_t id, Verb verb, const std::strin
   return shown(transaction, id);
 }
 
+Campaign void_the_rest(Transaction& transaction, int64_t id, int64_t now_ms) {
+  Campaign campaign = stored(transaction, id);
+  while (campaign.state == CampaignState::voiding && wind_up(transaction, campaign, now_ms)) {
+  }
+  return shown(transaction, id);
+}
+
 void open_breaker(Transaction& transaction, Campaign& campaign, const std::string& why) {
   campaign.state = CampaignState::paused;
   campaign.breaker_is_open = true;

@@ -28,6 +28,9 @@ std::string why_not(const Campaign& campaign, Verb verb);
 Campaign steer(Transaction& transaction, int64_t id, Verb verb, const std::string& reason,
                int64_t now_ms);
 
+// Takes one that is being voided as far as it can go with no server, and shows it.
+Campaign void_the_rest(Transaction& transaction, int64_t id, int64_t now_ms);
+
 // The next few take a campaign that is stored, and store what they change of it.
 void open_breaker(Transaction& transaction, Campaign& campaign, const std::string& why);
 // Pauses it for something that no host is to blame for.

@@ -156,16 +156,16 @@ std::string why_engine_has(Transaction& transaction, const remediation::State& e
   return has_a_node ? "a node is placed on it" : "";
 }
 
-Preview preview(Transaction& transaction, const remediation::State& engine,
-                const CampaignSpec& spec, int64_t most_hosts, int64_t now_ms,
-                const Strings& job_clusters) {
+Preview preview(Transaction& transaction, const EngineReader& read_engine, const CampaignSpec& spec,
+                int64_t now_ms, const Strings& job_clusters) {
+  constexpr int kMostPreviewed = 100'000;
   constexpr size_t kNamed = 20;
   CampaignBook book(transaction);
   Campaign campaign{.spec = spec, .started_ms = now_ms};
   const Strings named = named_by(spec);
   std::set<std::pair<int64_t, std::string>> line;
   Preview result;
-  for (int64_t seen = 0; !campaign.is_enrolled && seen < most_hosts; seen += kEnrolledAtOnce) {
+  const auto add_page = [&](const remediation::State& engine) {
     for (const CandidateRow& host : next_in_scope(book, engine, campaign, named, now_ms)) {
       std::string why = why_not_idle(spec, host.seat);
       why = why.empty()
@@ -181,6 +181,9 @@ Preview preview(Transaction& transaction, const remediation::State& engine,
         line.erase(std::prev(line.end()));
       }
     }
+  };
+  for (int seen = 0; !campaign.is_enrolled && seen < kMostPreviewed; seen += kEnrolledAtOnce) {
+    read_engine(add_page);
   }
   result.is_cut_short = !campaign.is_enrolled;
   std::ranges::transform(line, std::back_inserter(result.first),

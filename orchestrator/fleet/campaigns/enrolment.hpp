@@ -1,5 +1,7 @@
 #pragma once
 // Finds the hosts in a campaign's scope, and puts them in line.
+#include <functional>
+
 #include "orchestrator/fleet/campaigns/decisions.hpp"
 #include "orchestrator/remediation/state.hpp"
 
@@ -27,9 +29,11 @@ struct Preview {
 };
 BOOST_DESCRIBE_STRUCT(Preview, (), (size, is_cut_short, first, not_idle))
 
-// What a campaign would find now, among about `most_hosts`. Changes nothing.
-Preview preview(Transaction& transaction, const remediation::State& engine,
-                const CampaignSpec& spec, int64_t most_hosts, int64_t now_ms,
-                const Strings& job_clusters = {});
+// Calls its argument while the engine's state holds still.
+using EngineReader = std::function<void(const std::function<void(const remediation::State&)>&)>;
+
+// What a campaign would find now. Changes nothing.
+Preview preview(Transaction& transaction, const EngineReader& read_engine, const CampaignSpec& spec,
+                int64_t now_ms, const Strings& job_clusters);
 
 }  // namespace requal::campaigns

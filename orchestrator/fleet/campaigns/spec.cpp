@@ -8,6 +8,7 @@
 
 #include "orchestrator/fleet/host_list.hpp"
 #include "orchestrator/fleet/hosts.hpp"
+#include "orchestrator/validation/documents.hpp"
 #include "orchestrator/validation/launch.hpp"
 
 namespace requal::campaigns {
@@ -84,13 +85,18 @@ std::string first_in_scope(CampaignBook& book, const CampaignSpec& spec) {
 
 }  // namespace
 
-CampaignSpec checked(const Site& site, Transaction& transaction, CampaignSpec spec) {
+CampaignSpec checked(const Site& site, Transaction& transaction, CampaignSpec spec,
+                     bool may_name_files) {
   spec.pool = lower(spec.pool);
   spec.cluster = lower(spec.cluster);
   spec.image = lower(spec.image);
   expect_sound_terms(spec);
   if (!spec.image.empty()) {
     expect_known_image(kept_images_dir(site), spec.image);
+  }
+  if (!spec.plan.empty()) {
+    spec.plan = plan_named(transaction, spec.plan, read_catalog(site.programs_dir), may_name_files)
+                    .reference;
   }
   CampaignBook book(transaction);
   const Preparation prepared = prepare(
@@ -101,7 +107,6 @@ CampaignSpec checked(const Site& site, Transaction& transaction, CampaignSpec sp
     throw InputError(fmt::format("the plan {} has no check that pairs {} with a peer",
                                  prepared.plan.name, prepared.host.name));
   }
-  spec.plan = spec.plan.empty() ? "" : prepared.plan.reference;
   return spec;
 }
 

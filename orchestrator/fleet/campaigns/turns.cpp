@@ -58,11 +58,9 @@ HostState standing_of(Transaction& transaction, const std::string& host) {
 // By any run of the campaign, also one that a server died over.
 bool has_left_the_pool(Transaction& transaction, const Campaign& campaign,
                        const std::string& host) {
-  CampaignBook book(transaction);
-  const auto touch = book.touch_of(campaign.id, host);
+  const auto touch = CampaignBook(transaction).touch_of(campaign.id, host);
   return touch && touch->state == HostState::available &&
-         standing_of(transaction, host) == HostState::unverified &&
-         !book.was_changed_by_another(campaign, *touch);
+         standing_of(transaction, host) == HostState::unverified && !touch->was_changed_by_another;
 }
 
 // A peer from outside the scope joins the campaign, since nothing else would look at it again.

@@ -28,8 +28,7 @@ Restoration restoration_of(Transaction& transaction, const Campaign& campaign, c
   const HostState state = transaction.host(touch.host).state;
   Restoration it{touch.host, state, touch.state};
   const bool is_leased = transaction.lease(touch.host).has_value();
-  it.has_changed_since =
-      is_leased || CampaignBook(transaction).was_changed_by_another(campaign, touch);
+  it.has_changed_since = is_leased || touch.was_changed_by_another;
   if (const auto ticket = transaction.newest_ticket(touch.host);
       ticket && ticket->state == TicketState::open) {
     if (ticket->course.campaign == campaign.id && !is_leased &&

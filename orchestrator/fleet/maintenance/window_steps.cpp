@@ -6,6 +6,7 @@
 
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/campaign_records.hpp"
 #include "platform/calendar.hpp"
 
 namespace requal::maintenance {
@@ -243,6 +244,7 @@ void note_if_bare_metal(Transaction& transaction, Window& window, const std::str
 
 void withdraw_pass(Transaction& transaction, const Window& window, const std::string& name) {
   transaction.audit(name, "host worked on", fmt::format("in window {}", window.id));
+  CampaignBook(transaction).note_work_on(name);
   if (Host host = transaction.host(name); host.state == HostState::available) {
     set_state(transaction, host, HostState::unverified,
               fmt::format("it was worked on in window {}", window.id));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/campaign_records.hpp"
 
 namespace requal {
 namespace {
@@ -93,6 +94,9 @@ void PartHistory::install(PartRecord& part, const Place& place) {
     return;
   }
   part.placed_ms = stays && before.is_in_a_host() ? part.placed_ms : now_ms_;
+  if (before.state == PartState::spare || (!before.host.empty() && !stays)) {
+    CampaignBook(transaction_).note_parts_changed(part.host);
+  }
   if (before.state == PartState::spare) {
     part.trial_ms = part.passed_ms == 0 ? now_ms_ : 0;
     announce(part, "used", "taken from the spares for " + place_of(part));
@@ -105,7 +109,10 @@ void PartHistory::install(PartRecord& part, const Place& place) {
 }
 
 void PartHistory::leave(PartRecord& part) {
-  part.left_ms = part.is_in_a_host() ? now_ms_ : part.left_ms;
+  if (part.is_in_a_host()) {
+    part.left_ms = now_ms_;
+    CampaignBook(transaction_).note_parts_changed(part.host);
+  }
   part.state = PartState::removed;
   if (is_due_out(part)) {
     mark_faulty(part);

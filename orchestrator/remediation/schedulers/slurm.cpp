@@ -301,7 +301,7 @@ class Slurm final : public remediation::Scheduler {
                                            "--jobs=" + job.id, "--format=%j"},
                                           "Invalid job id", call)
                                    .value_or("")
-                                   .starts_with(kOwnJobPrefix);
+                                   .starts_with(jobs::kJobPrefix);
   }
 
   // Returns the failed attempts that Slurm still remembers.

@@ -6,9 +6,6 @@
 
 namespace requal::slurm {
 
-// Begins the name of each job that runs a plan of ours.
-constexpr const char* kOwnJobPrefix = "requal-";
-
 // Returns it, unless Slurm would read it as many nodes: "ALL", "gpu[1-8]" or "a,b".
 std::string one_name(const std::string& name);
 // The reason of a drain of ours.

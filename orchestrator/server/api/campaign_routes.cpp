@@ -15,8 +15,7 @@ namespace {
 using campaigns::Verb;
 using Kind = Refusal::Kind;
 
-constexpr int64_t kMostPreviewed = 5000;  // others wait meanwhile
-constexpr Seconds kWaitForImageCache{2};  // likewise
+constexpr Seconds kWaitForImageCache{2};  // other writers wait meanwhile
 
 struct Scheduling {
   std::string cron;
@@ -24,6 +23,16 @@ struct Scheduling {
   CampaignSpec spec;
 };
 BOOST_DESCRIBE_STRUCT(Scheduling, (), (cron, zone, spec))
+
+struct PoolChoice {
+  std::string pool;
+};
+BOOST_DESCRIBE_STRUCT(PoolChoice, (), (pool))
+
+struct ImageName {
+  std::string id;
+};
+BOOST_DESCRIBE_STRUCT(ImageName, (), (id))
 
 Campaign campaign_for(const Call& call, Transaction& store) {
   if (auto campaign = CampaignBook(store).find(call.number("id"))) {
@@ -46,24 +55,28 @@ void expect_known_terms(const Call& call, const char* name) {
   }
 }
 
-CampaignSpec checked(const Call& call, CampaignSpec spec) {
-  // A plan can name any program, so a caller may not choose among this machine's files.
-  spec.plan = lower(spec.plan);
-  if (!spec.plan.empty() && !built_in_plans().contains(spec.plan)) {
-    throw Refusal(Kind::invalid, "through the server, the plan is a built-in one, or the pool's");
-  }
+CampaignSpec checked(const Call& call, Transaction& store, CampaignSpec spec) {
+  // A command's own process knows no configuration. The server checks again as the campaign runs.
   const auto cluster = call.settings.clusters.find(lower(spec.cluster));
-  if (!spec.cluster.empty() && (cluster == call.settings.clusters.end() || !cluster->second.jobs)) {
+  if (call.has_server && !spec.cluster.empty() &&
+      (cluster == call.settings.clusters.end() || !cluster->second.jobs)) {
     throw Refusal(Kind::invalid,
                   fmt::format("the server has no cluster '{}' with `jobs`", spec.cluster));
   }
-  return campaigns::checked(call.core.site(), call.turn->store, std::move(spec));
+  return campaigns::checked(call.site(), store, std::move(spec), call.is_owner);
+}
+
+HttpResponse campaign_response(Call& call, const Campaign& campaign, int status = 200) {
+  if (campaign.is_open()) {
+    call.leave_work_for_a_server();
+  }
+  return json_response(to_json(campaign), status);
 }
 
 template <class Change>
-HttpResponse unless_in_conflict(int status, Change change) {
+auto unless_in_conflict(Change change) {
   try {
-    return json_response(to_json(change()), status);
+    return change();
   } catch (const InputError& error) {
     throw Refusal(Kind::conflict, error.what());
   }
@@ -86,9 +99,13 @@ HttpResponse page_of(const Call& call, const char* name, std::vector<Item> items
   return page(name, items, next_after(call, items, key));
 }
 
-HttpResponse list(Call& call) {
+HttpResponse list_campaigns(Call& call) {
   return reading(call, [&](Transaction& store) {
-    std::vector<Campaign> all = CampaignBook(store).list(call.number("after"), call.limit());
+    CampaignBook book(store);
+    if (call.number("after") == 0 && !(book.open().empty() && book.schedules().empty())) {
+      call.leave_work_for_a_server();
+    }
+    std::vector<Campaign> all = book.list(call.number("after"), call.limit());
     for (Campaign& campaign : all) {
       campaigns::abridge(campaign);
     }
@@ -96,9 +113,9 @@ HttpResponse list(Call& call) {
   });
 }
 
-HttpResponse show(Call& call) {
+HttpResponse show_campaign(Call& call) {
   return reading(call, [&](Transaction& store) {
-    return json_response(to_json(campaigns::shown(store, campaign_for(call, store).id)));
+    return campaign_response(call, campaigns::shown(store, campaign_for(call, store).id));
   });
 }
 
@@ -123,20 +140,28 @@ HttpResponse list_restorations(Call& call) {
   });
 }
 
-HttpResponse start(Call& call) {
+HttpResponse start_campaign(Call& call) {
   const auto asked = call.read_body<CampaignSpec>();
   if (asked.kind == CampaignKind::image_trial) {
     throw Refusal(Kind::invalid, "a trial is started by PUT /v1/pins/POOL");
   }
-  const CampaignSpec spec = checked(call, asked);
-  return unless_in_conflict(
-      201, [&] { return campaigns::start_campaign(call.turn->store, spec, unix_now_ms()); });
+  const CampaignSpec spec = checked(call, call.turn->store, asked);
+  const auto open = [&] {
+    return campaigns::start_campaign(call.turn->store, spec, unix_now_ms());
+  };
+  return campaign_response(call, unless_in_conflict(open), 201);
 }
 
-HttpResponse preview(Call& call) {
-  return json_response(to_json(campaigns::preview(
-      call.turn->store, call.turn->state(), checked(call, call.read_body<CampaignSpec>()),
-      kMostPreviewed, unix_now_ms(), server::job_clusters_of(call.settings))));
+// The engine is read for one page of hosts at a time, so no writer waits long.
+HttpResponse preview_campaign(Call& call) {
+  const auto read_engine = [&](const std::function<void(const remediation::State&)>& look) {
+    call.core.read_engine([&](const remediation::Engine& engine) { look(engine.state()); });
+  };
+  return reading(call, [&](Transaction& store) {
+    return json_response(to_json(
+        campaigns::preview(store, read_engine, checked(call, store, call.read_body<CampaignSpec>()),
+                           unix_now_ms(), server::job_clusters_of(call.settings))));
+  });
 }
 
 Route steering(const std::string& word, Verb verb, const std::string& summary,
@@ -148,10 +173,15 @@ Route steering(const std::string& word, Verb verb, const std::string& summary,
         !is_one_of(call.token.role, may::kApprove)) {
       throw Refusal(Kind::forbidden, "its breaker is open, and only an approver closes that");
     }
-    return unless_in_conflict(200, [&] {
-      return campaigns::steer(call.turn->store, campaign.id, verb,
-                              expect_line("reason", body.reason, 400), unix_now_ms());
-    });
+    const std::string reason = expect_line("reason", body.reason, 400);
+    Transaction& store = call.turn->store;
+    Campaign after = unless_in_conflict(
+        [&] { return campaigns::steer(store, campaign.id, verb, reason, unix_now_ms()); });
+    // A server voids a large campaign in steps, between other work.
+    if (!call.has_server) {
+      after = campaigns::void_the_rest(store, campaign.id, unix_now_ms());
+    }
+    return campaign_response(call, after);
   };
   return {"POST",
           "/v1/campaigns/{id}/" + word,
@@ -171,8 +201,10 @@ HttpResponse list_schedules(Call& call) {
 HttpResponse put_schedule(Call& call) {
   const auto body = call.read_body<Scheduling>();
   expect_known_terms(call, "spec");
+  call.leave_work_for_a_server();
   return json_response(to_json(campaigns::set_schedule(
-      call.turn->store, {call.argument("name"), body.cron, body.zone, checked(call, body.spec)},
+      call.turn->store,
+      {call.argument("name"), body.cron, body.zone, checked(call, call.turn->store, body.spec)},
       unix_now_ms())));
 }
 
@@ -198,18 +230,41 @@ HttpResponse list_pins(Call& call) {
   });
 }
 
+// For a pool with GPUs, on the GPU base.
+HttpResponse build_newest_image(Call& call) {
+  const std::string pool = lower(call.read_body<PoolChoice>().pool);
+  std::vector<CandidateRow> hosts;
+  call.core.read_store(
+      [&](Transaction& store) { hosts = CampaignBook(store).prospects(pool, "", "", 1, {}); });
+  if (pool.empty() || hosts.empty()) {
+    throw Refusal(Kind::not_found, fmt::format("no host is in the pool '{}'", pool));
+  }
+  const Site site = call.site();
+  const bool has_gpus = needs_gpu_image(prepare(site, {hosts.front().seat.name}, {}).order);
+  const Image image = (has_gpus ? ensure_gpu_image : ensure_image)(
+      site.programs_dir, {}, {.say = server::log_line, .stop = call.stop});
+  return json_response(to_json(ImageName{image.id}));
+}
+
 HttpResponse put_pin(Call& call) {
   const auto body = call.read_body<campaigns::PinRequest>();
   expect_known_terms(call, "trial");
-  const CampaignSpec trial = checked(call, campaigns::trial_for(call.argument("name"), body));
+  Transaction& store = call.turn->store;
+  const CampaignSpec trial =
+      checked(call, store, campaigns::trial_for(call.argument("name"), body));
+  const campaigns::PinAnswer answer = unless_in_conflict(
+      [&] { return campaigns::ask_for_pin(store, trial, body.skip_trial, unix_now_ms()); });
   try {
-    keep_image(kept_images_dir(call.core.site()), trial.image, kWaitForImageCache);
+    if (!call.is_dry_run) {
+      keep_image(kept_images_dir(call.core.site()), trial.image, kWaitForImageCache);
+    }
   } catch (const TimeoutError&) {
-    throw Refusal(Kind::conflict, "the server is building an image; pin this one afterwards");
+    throw Refusal(Kind::conflict, "an image is being built; pin this one afterwards");
   }
-  return unless_in_conflict(200, [&] {
-    return campaigns::ask_for_pin(call.turn->store, trial, body.skip_trial, unix_now_ms());
-  });
+  if (answer.trial) {
+    call.leave_work_for_a_server();
+  }
+  return json_response(to_json(answer));
 }
 
 Route listing(const std::string& path, const std::string& summary, HttpResponse (*answer)(Call&),
@@ -223,26 +278,52 @@ Route removal(const std::string& path, const std::string& summary, const Strings
   return {"DELETE", path, summary, roles, removing(remove), {}, {}, {}, 204};
 }
 
+Routes image_pin_routes() {
+  return {listing("/v1/images", "List the images that can be pinned", list_images,
+                  page_schema<ImageFacts>("images")),
+          {.method = "POST",
+           .path = "/v1/images",
+           .summary = "Name the image that a pool boots with no pin, and build it if need be",
+           .roles = may::kAdminister,
+           .answer = build_newest_image,
+           .response = schema_of<ImageName>(),
+           .request = schema_of<PoolChoice>(),
+           .has_no_turn = true},
+          listing("/v1/pins", "List the image that each pool pins", list_pins,
+                  page_schema<ImagePin>("pins")),
+          {"PUT", "/v1/pins/{name}", "Try an image on hosts of this pool, and pin it if they pass",
+           may::kAdminister, put_pin, schema_of<campaigns::PinAnswer>(),
+           schema_of<campaigns::PinRequest>()},
+          removal("/v1/pins/{name}", "Let this pool boot the newest image", may::kAdminister,
+                  campaigns::unpin_image)};
+}
+
 }  // namespace
 
 Routes campaign_routes() {
   const std::string base = "/v1/campaigns";
   const json::object spec = schema_of<CampaignSpec>();
   Routes routes{
-      listing(base, "List the campaigns, newest first, with the counts of those that ended", list,
-              page_schema<Campaign>("campaigns")),
+      listing(base, "List the campaigns, newest first, with the counts of those that ended",
+              list_campaigns, page_schema<Campaign>("campaigns")),
       {"POST",
        base,
        "Start a campaign",
        may::kOperate,
-       start,
+       start_campaign,
        schema_of<Campaign>(),
        spec,
        {},
        201},
-      {"POST", "/v1/campaign-previews", "Say what a campaign would find now, and start none",
-       may::kOperate, preview, schema_of<campaigns::Preview>(), spec},
-      {"GET", base + "/{id}", "Show a campaign, with its digest so far", may::kView, show,
+      {.method = "POST",
+       .path = "/v1/campaign-previews",
+       .summary = "Say what a campaign would find now, and start none",
+       .roles = may::kOperate,
+       .answer = preview_campaign,
+       .response = schema_of<campaigns::Preview>(),
+       .request = spec,
+       .has_no_turn = true},
+      {"GET", base + "/{id}", "Show a campaign, with its digest so far", may::kView, show_campaign,
        schema_of<Campaign>()},
       listing(base + "/{id}/hosts", "List its hosts, and how each has fared", list_members,
               page_schema<Member>("hosts"), {"state"}),
@@ -260,16 +341,11 @@ Routes campaign_routes() {
       {"PUT", "/v1/campaign-schedules/{name}", "Add or replace a schedule", may::kOperate,
        put_schedule, schema_of<CampaignSchedule>(), schema_of<Scheduling>()},
       removal("/v1/campaign-schedules/{name}", "Remove a schedule", may::kOperate,
-              campaigns::remove_schedule),
-      listing("/v1/images", "List the images that can be pinned", list_images,
-              page_schema<ImageFacts>("images")),
-      listing("/v1/pins", "List the image that each pool pins", list_pins,
-              page_schema<ImagePin>("pins")),
-      {"PUT", "/v1/pins/{name}", "Try an image on hosts of this pool, and pin it if they pass",
-       may::kAdminister, put_pin, schema_of<campaigns::PinAnswer>(),
-       schema_of<campaigns::PinRequest>()},
-      removal("/v1/pins/{name}", "Let this pool boot the newest image", may::kAdminister,
-              campaigns::unpin_image)};
+              campaigns::remove_schedule)};
+  std::ranges::move(image_pin_routes(), std::back_inserter(routes));
+  for (Route& route : routes) {
+    route.has_dry_run = route.method != "GET" && !route.has_no_turn;
+  }
   return of_the_site(std::move(routes));
 }
 

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/validation/conclusion.hpp"
+#include "orchestrator/validation/jobs/cluster.hpp"
 #include "orchestrator/validation/jobs/node_output.hpp"
 #include "orchestrator/validation/jobs/preparation.hpp"
-#include "orchestrator/validation/jobs/runner.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
 #include "results/judge.hpp"
 #include "results/ocp_run.hpp"
@@ -42,11 +41,11 @@ struct Ending {
 
 class JobRun {
  public:
-  JobRun(const Site& site, Runner& runner, const Terms& terms, Run run, std::stop_token stop)
+  JobRun(const Site& site, Cluster& cluster, const Terms& terms, Run run, std::stop_token stop)
       : site_(site),
-        runner_(runner),
-        queue_(runner.queue()),
-        following_(runner, terms.key),
+        cluster_(cluster),
+        scheduler_(cluster.scheduler()),
+        following_(cluster, terms.key),
         stop_(std::move(stop)),
         start_by_ms_(terms.start_by_ms),
         why_withdraw_(terms.why_withdraw),
@@ -55,7 +54,7 @@ class JobRun {
         host_(run_.journal.hosts.at(0).name),
         name_(name_prefix(terms.key) + run_.id),
         dir_(site.run_dir(run_.id)),
-        time_limit_(runner.settings().time_limit.value_or(time_limit_of(order_.job))) {}
+        time_limit_(cluster.settings().time_limit.value_or(time_limit_of(order_.job))) {}
 
   Qualification follow(const Lease& lease) {
     lease_ = lease;
@@ -69,7 +68,7 @@ class JobRun {
 
   // For a run that has its verdict. Whoever gave that may have died, or known of no scheduler.
   Qualification recall() {
-    attempt([&] { queue_.cancel(name_); });
+    attempt([&] { scheduler_.cancel(name_); });
     tidy();
     Qualification result{.run = {.record = {.header = order_.job.header}}, .run_dir = dir_};
     if (fs::exists(dir_ / kOcpFile)) {  // or it is on another server
@@ -125,7 +124,7 @@ class JobRun {
       if (deadline.passed()) {
         return false;
       }
-      sleep_for(runner_.settings().interval, stop_);
+      sleep_for(cluster_.settings().interval, stop_);
       expect_no_stop();
     }
     return true;
@@ -189,9 +188,9 @@ class JobRun {
   std::optional<Ending> advance() {
     const bool is_late = unix_now_ms() >= start_by_ms_;
     const Step step = run_.journal.step;
-    const auto status = step == kUnsubmitted ? std::nullopt : runner_.status(name_, since_, stop_);
+    const auto status = step == kUnsubmitted ? std::nullopt : cluster_.status(name_, since_, stop_);
     // A job that the scheduler has forgotten has left its output.
-    if (!status && step != kSubmitted && queue_.output(name_, Extent::last_line).empty()) {
+    if (!status && step != kSubmitted && scheduler_.output(name_, Extent::last_line).empty()) {
       if (is_late || refusals_ == kMostRefusals) {
         return Ending{{kCutOff, trouble_.empty() ? "its time was up" : trouble_}, true};
       }
@@ -215,7 +214,7 @@ class JobRun {
     if (status->phase == JobPhase::ended) {
       return Ending{{kCutOff, "its job ended before its plan did: " + status->words}};
     }
-    if (has_end(queue_.output(name_, Extent::last_line))) {
+    if (has_end(scheduler_.output(name_, Extent::last_line))) {
       return Ending{{kCutOff, "its job's output came back in part"}};
     }
     return std::nullopt;
@@ -238,8 +237,7 @@ class JobRun {
       Transaction transaction = store.read();
       withdrawal = JobRecords(transaction).withdrawal(host_);
     }
-    if (!withdrawal ||
-        (withdrawal->is_cordoned && queue_.nodes().look(host_).cordon_mark != kCordonMark)) {
+    if (!withdrawal || (withdrawal->is_cordoned && scheduler_.cordon_of(host_) != Cordon::ours)) {
       return false;
     }
     withdrawal->is_cordoned = false;
@@ -253,13 +251,13 @@ class JobRun {
     enter(kMaybeSubmitted);
     ++refusals_;
     const bool is_taken = attempt([&] {
-      queue_.submit({.name = name_,
-                     .node = host_,
-                     .command = command_for(runner_.settings().program, order_.job, host),
-                     .start_within = seconds_until(start_by_ms_),
-                     .time_limit = time_limit_,
-                     .needs_gpus = needs_gpu_image(order_),
-                     .is_trial = is_trial});
+      scheduler_.submit({.name = name_,
+                         .node = host_,
+                         .command = command_for(cluster_.settings().program, order_.job, host),
+                         .start_within = seconds_until(start_by_ms_),
+                         .time_limit = time_limit_,
+                         .needs_gpus = needs_gpu_image(order_),
+                         .is_trial = is_trial});
     });
     since_ = std::chrono::steady_clock::now();
     if (is_taken) {
@@ -270,10 +268,10 @@ class JobRun {
   // Each step may be done again by the key's next call, until the verdict is stored.
   Qualification conclude(Ending ending) {
     if (!has_started_ && run_.journal.step != kUnsubmitted) {
-      attempt([&] { runner_.status(name_, since_, stop_); });  // which finds a pod, for its log
+      attempt([&] { cluster_.status(name_, since_, stop_); });  // which finds a pod, for its log
     }
     std::string output;
-    const auto fetch = [&] { output = queue_.output(name_, Extent::whole); };
+    const auto fetch = [&] { output = scheduler_.output(name_, Extent::whole); };
     // Whoever aborts is waiting for the node.
     if (!(ending.problem.symptom == kAborted ? attempt(fetch) : persist(fetch))) {
       ending.problem.message += "; its output cannot be read: " + trouble_;
@@ -314,17 +312,17 @@ class JobRun {
     write([&](Transaction& transaction) {
       JobRecords(transaction)
           .save({.host = host_,
-                 .cluster = runner_.settings().cluster,
+                 .cluster = cluster_.settings().cluster,
                  .run_id = run_.id,
                  .reason = fmt::format("run {}: {}: {}", run_.id, failure.part, failure.summary)});
     });
-    persist([&] { align_node(site_, runner_, host_, run_.id); });
+    persist([&] { align_node(site_, cluster_, host_, run_.id); });
   }
 
   // If the scheduler stays out of reach, the job's own deadline ends it.
   void end_job() {
     if (run_.journal.step != kUnsubmitted) {
-      persist([&] { queue_.cancel(name_); });
+      persist([&] { scheduler_.cancel(name_); });
     }
   }
 
@@ -365,9 +363,10 @@ class JobRun {
     // Or it could be given to a tenant, or taken for a test VM, under its cluster's feet.
     if (result.host_state == HostState::available && before != HostState::available) {
       Host host = transaction.host(host_);
-      set_state(transaction, host, HostState::allocated,
-                "it is a node of the cluster " + runner_.settings().cluster);
-      result.host_state = host.state;
+      result.host_state = host.state = HostState::allocated;
+      transaction.save_host(host);
+      transaction.audit(host_, "host allocated",
+                        "it is a node of the cluster " + cluster_.settings().cluster);
     } else if (result.host_state == HostState::allocated) {
       result.reason = "it was so before";
     }
@@ -376,14 +375,14 @@ class JobRun {
   // The cluster's NodeKeeper does what fails here.
   void tidy() {
     following_.close();
-    attempt([&] { align_node(site_, runner_, host_); });
-    queue_.discard_output(name_);
+    attempt([&] { align_node(site_, cluster_, host_); });
+    scheduler_.discard_output(name_);
   }
 
   const Site& site_;
-  Runner& runner_;
-  Queue& queue_;
-  Runner::Following following_;
+  Cluster& cluster_;
+  JobScheduler& scheduler_;
+  Cluster::Following following_;
   const std::stop_token stop_;
   const int64_t start_by_ms_;
   const std::function<std::string(Transaction&)> why_withdraw_;
@@ -394,7 +393,7 @@ class JobRun {
   const fs::path dir_;
   const Seconds time_limit_;
   Lease lease_;
-  Runner::Moment since_ = std::chrono::steady_clock::now();  // no older list can show the job
+  Cluster::Moment since_ = std::chrono::steady_clock::now();  // no older list can show the job
   bool has_started_ = false;
   int refusals_ = 0;
   std::string trouble_;
@@ -402,7 +401,7 @@ class JobRun {
 
 }  // namespace
 
-Qualification qualify_by_job(const Site& site, Runner& runner, const QualifyRequest& request,
+Qualification qualify_by_job(const Site& site, Cluster& cluster, const QualifyRequest& request,
                              const Terms& terms, const std::stop_token& stop) {
   if (terms.key.empty() || terms.key.size() > kLongestKey) {
     throw InputError(fmt::format("a job's key has from 1 to {} characters", kLongestKey));
@@ -411,7 +410,7 @@ Qualification qualify_by_job(const Site& site, Runner& runner, const QualifyRequ
   std::optional<Preparation> prepared;
   if (Transaction transaction = store->read(); !JobRecords(transaction).run_of(terms.key)) {
     transaction.commit();
-    prepared = prepare_job(site, runner.queue(), request);
+    prepared = prepare_job(site, cluster.scheduler(), request);
   }
   Run run;
   Lease lease;
@@ -437,10 +436,10 @@ Qualification qualify_by_job(const Site& site, Runner& runner, const QualifyRequ
     transaction.commit();
   }
   store.reset();
-  JobRun job(site, runner, terms, run, stop);
+  JobRun job(site, cluster, terms, run, stop);
   return run.verdict ? job.recall() : job.follow(lease);
 }
 
-void cancel_job(Runner& runner, const std::string& key) { runner.cancel(key); }
+void cancel_job(Cluster& cluster, const std::string& key) { cluster.cancel(key); }
 
 }  // namespace requal::jobs

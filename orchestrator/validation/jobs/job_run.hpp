@@ -1,16 +1,11 @@
 #pragma once
 // A plan on a bare-metal node, as an exclusive job that its scheduler places.
 #include "orchestrator/validation/launch.hpp"
-#include "platform/config.hpp"
 
 namespace requal::jobs {
 
 // Submits, watches and cancels jobs of one cluster.
-class Runner;
-
-// From a cluster's entry in the server's configuration; null if that has no `jobs`. Throws
-// InputError.
-std::shared_ptr<Runner> read_runner(const ConfigNode& cluster, const fs::path& folder);
+class Cluster;
 
 // The scheduler did not start the job in time, and nothing is left of it.
 class NeverPlaced : public std::runtime_error {
@@ -28,9 +23,9 @@ struct Terms {
 // The node has its host's name. Returns once the verdict is applied. A second call under one key
 // takes up the first one's job, or gives its result. `stop` leaves the job for such a call, and
 // throws. Throws InputError for a bad profile or plan, or a host that is held or has a run.
-Qualification qualify_by_job(const Site& site, Runner& runner, const QualifyRequest& request,
+Qualification qualify_by_job(const Site& site, Cluster& cluster, const QualifyRequest& request,
                              const Terms& terms, const std::stop_token& stop);
 // Has the job of that key ended, whether it waits or runs. Its call then ends as aborted.
-void cancel_job(Runner& runner, const std::string& key);
+void cancel_job(Cluster& cluster, const std::string& key);
 
 }  // namespace requal::jobs

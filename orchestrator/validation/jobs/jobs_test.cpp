@@ -4,8 +4,8 @@
 #include "orchestrator/remediation/schedulers/kubernetes_testing.hpp"
 #include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/store/ticket_records.hpp"
+#include "orchestrator/validation/jobs/cluster.hpp"
 #include "orchestrator/validation/jobs/node_output.hpp"
-#include "orchestrator/validation/jobs/runner.hpp"
 #include "orchestrator/validation/jobs/testing.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
 #include "platform/http_testing.hpp"
@@ -41,12 +41,15 @@ class Jobs : public BareMetalTest {
   Jobs() { machine.add_pci("0000:00:00.0", "8086:0001", "060000"); }
 
   void configure(const std::string& settings) {
-    runner = read_runner(
-        ConfigNode::parse_foreign(settings, "server.yaml").at("clusters").entries().at(0), path());
+    const ConfigNode root = ConfigNode::parse_foreign(settings, "server.yaml");
+    const ConfigNode& entry = root.at("clusters").entries().at(0);
+    ClusterScheduler made = read_scheduler(entry, path());
+    nodes = made.nodes;
+    batch = std::make_shared<Cluster>(read_job_settings(entry), std::move(made.jobs));
   }
   Qualification qualify(const std::string& host, const std::string& key,
                         const std::stop_token& stop = {}, int64_t patience_ms = 120'000) const {
-    return qualify_by_job(site, *runner, {.host = host}, {key, unix_now_ms() + patience_ms}, stop);
+    return qualify_by_job(site, *batch, {.host = host}, {key, unix_now_ms() + patience_ms}, stop);
   }
   [[nodiscard]] std::future<Qualification> begin(const std::string& host, const std::string& key,
                                                  const std::stop_token& stop = {}) const {
@@ -128,7 +131,8 @@ class Jobs : public BareMetalTest {
   }
 
   FakeMachine machine;
-  std::shared_ptr<Runner> runner;
+  std::shared_ptr<remediation::Scheduler> nodes;
+  std::shared_ptr<Cluster> batch;
 };
 
 TEST_F(Jobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
@@ -203,7 +207,7 @@ TEST_F(Jobs, SlurmJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
   EXPECT_THAT(store().read().runs("b", 1), IsEmpty());
   auto waiting = begin("b", "waiting");
   ASSERT_TRUE(job_comes_to("b", "PENDING"));
-  cancel_job(*runner, "waiting");
+  cancel_job(*batch, "waiting");
   EXPECT_TRUE(waiting.get().was_aborted);
   EXPECT_EQ(jobs_for("b").back(), "CANCELLED");
 
@@ -244,7 +248,7 @@ TEST_F(Jobs, SlurmJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
   EXPECT_THAT(findings_of(qualify("a", "broken")), AllOf(HasSubstr("FAILED"), HasSubstr("driver")));
   const std::string theirs = slurm->submit("a", "false", {"--no-requeue"});
   {
-    const NewsRecorder recorder(runner->queue().nodes());
+    const NewsRecorder recorder(*nodes);
     ASSERT_TRUE(recorder.hears([&](const NewsRecorder::Heard& heard) {
       return std::ranges::count(heard.failed_jobs, theirs, &remediation::FailedJob::job) > 0;
     }));
@@ -283,7 +287,7 @@ class KubernetesJobs : public Jobs {
         fmt::format("clusters: {{k: {{kubernetes: {{kubeconfig: '{}'}}, jobs: {{image: "
                     "'requal:1', interval: 0.2 s}}}}}}",
                     cluster.kubeconfig().string()));
-    comes_true([&] { return runner->queue().list({}).empty(); });  // until the role holds
+    comes_true([&] { return batch->scheduler().list({}).empty(); });  // until the role holds
   }
 
   // Until a pod that is not leaving has these words, which makes it `pod`.
@@ -304,7 +308,7 @@ class KubernetesJobs : public Jobs {
   // Once the scheduler has placed the run's pod, that comes to this status.
   Qualification play(std::future<Qualification> run, const std::string& status) {
     if (!finds_pod_with(R"("nodeName":"a")")) {
-      cancel_job(*runner, key);
+      cancel_job(*batch, key);
       return run.get();
     }
     const std::string path = kPods + ("/" + text_at(pod, "/metadata/name"));
@@ -345,16 +349,16 @@ TEST_F(KubernetesJobs, WaitForTheGpusAndPassOnlyOurOwnCordon) {
   EXPECT_EQ(play(std::move(first), running).host_state, HostState::quarantined);
   EXPECT_EQ(text_at(pod, "/spec/containers/0/resources/limits/nvidia.com~1gpu"), "7");
   EXPECT_EQ(text_at(pod, "/spec/containers/0/resources/requests/cpu"), "4");
-  EXPECT_EQ(runner->queue().nodes().look("a").cordon_mark, kCordonMark);
+  EXPECT_EQ(nodes->look("a").cordon_mark, "failed");
 
   heal("a");
   ok({"ticket", "close", "1"});
   EXPECT_THAT(findings_of(play(next_run(), R"({"containerStatuses":
                   [{"name": "plan", "state": {"waiting": {"reason": "InvalidImageName"}}}]})")),
               HasSubstr("InvalidImageName"));
-  EXPECT_TRUE(runner->queue().nodes().look("a").is_cordoned);
+  EXPECT_TRUE(nodes->look("a").is_cordoned);
   EXPECT_EQ(play(next_run(), running).host_state, HostState::allocated);
-  EXPECT_FALSE(runner->queue().nodes().look("a").is_cordoned);
+  EXPECT_FALSE(nodes->look("a").is_cordoned);
 
   // A pod of ours that fails is not the engine's to retry.
   pod.as_object()["status"] = json::object{{"phase", "Failed"}};
@@ -365,20 +369,16 @@ TEST_F(KubernetesJobs, WaitForTheGpusAndPassOnlyOurOwnCordon) {
   cluster.patch_node("a", R"({"spec": {"unschedulable": true}})");
   auto shut_out = next_run();
   EXPECT_TRUE(finds_pod_with("were unschedulable"));
-  cancel_job(*runner, key);
+  cancel_job(*batch, key);
   EXPECT_TRUE(shut_out.get().was_aborted);
-  EXPECT_THAT(runner->queue().list({}), IsEmpty());
+  EXPECT_THAT(batch->scheduler().list({}), IsEmpty());
 }
 
 // A scheduler that runs each job at once, and whose way back for the output may harm it.
-class HarmfulQueue final : public Queue, public remediation::Scheduler {
+class HarmfulScheduler final : public JobScheduler {
  public:
-  using NodeRef = remediation::NodeRef;
-  using NodeView = remediation::NodeView;
+  explicit HarmfulScheduler(const FakeMachine& machine) : machine_(machine) {}
 
-  explicit HarmfulQueue(const FakeMachine& machine) : machine_(machine) {}
-
-  Scheduler& nodes() override { return *this; }
   [[nodiscard]] std::string image() const override { return ""; }
   void submit(const Submission& job) override {
     name_ = job.name;
@@ -393,21 +393,16 @@ class HarmfulQueue final : public Queue, public remediation::Scheduler {
   }
   void cancel(const std::string& /*name*/) override { output_.clear(); }
 
-  NodeView look(const std::string& /*name*/) override { return node; }
-  NodeView cordon(const NodeRef&, const std::string& mark, const std::string&) override {
-    return node = node.is_cordoned ? node : NodeView{.is_cordoned = true, .cordon_mark = mark};
+  Cordon cordon_of(const std::string& /*node*/) override { return node; }
+  Cordon cordon(const std::string& /*node*/, const std::string& /*reason*/) override {
+    return node = node == Cordon::none ? Cordon::ours : node.load();
   }
-  NodeView uncordon(const NodeRef&, const std::string& mark) override {
-    return node = node.cordon_mark == mark ? NodeView{} : node;
+  Cordon uncordon(const std::string& /*node*/) override {
+    return node = node == Cordon::ours ? Cordon::none : node.load();
   }
-  void watch(const remediation::SchedulerNews&, const std::stop_token&) override {}
-  Strings busy_with(const NodeRef&) override { return {}; }
-  Strings drain(const NodeRef&) override { return {}; }
-  Strings requeue_jobs(const NodeRef&) override { return {}; }
-  std::string retry_job(const remediation::FailedJob&, const Strings&) override { return ""; }
 
   std::function<std::string(const std::string&)> harm = [](auto& output) { return output; };
-  NodeView node;
+  std::atomic<Cordon> node = Cordon::none;
   std::atomic<int> lists = 0;
 
  private:
@@ -420,23 +415,23 @@ class HarmedJobs : public Jobs {
  protected:
   HarmedJobs() {
     add_hosts({"a"});
-    runner = std::make_shared<Runner>(RunnerSettings{.cluster = "c", .interval = Seconds(0.01)},
-                                      std::unique_ptr<Queue>(queue));
+    batch = std::make_shared<Cluster>(JobSettings{.cluster = "c", .interval = Seconds(0.01)},
+                                      std::unique_ptr<JobScheduler>(scheduler));
   }
 
-  HarmfulQueue* queue = new HarmfulQueue(machine);  // the runner's
+  HarmfulScheduler* scheduler = new HarmfulScheduler(machine);  // the batch's
 };
 
 TEST_F(HarmedJobs, OutputThatIsNotWholeOrNotOursIsInconclusive) {
   std::string earlier;
-  queue->harm = [&](auto& output) { return "sudo: a warning\n" + (earlier = output); };
+  scheduler->harm = [&](auto& output) { return "sudo: a warning\n" + (earlier = output); };
   EXPECT_EQ(qualify("a", "whole").run.judgement.verdict, Verdict::pass);
   const auto without_line = [](const std::string& output, size_t from_end) {
     Strings lines = split(output, "\n");
     lines.erase(lines.end() - static_cast<ptrdiff_t>(from_end));
     return join(lines, "\n") + "\n";
   };
-  const std::map<std::string, decltype(queue->harm)> harms{
+  const std::map<std::string, decltype(scheduler->harm)> harms{
       {"it said: exec: not found", [](auto&) { return "exec: not found\n"; }},
       {"it gave no results", [](auto&) { return ""; }},
       {"wrong-run", [&](auto&) { return earlier; }},
@@ -446,7 +441,7 @@ TEST_F(HarmedJobs, OutputThatIsNotWholeOrNotOursIsInconclusive) {
          return replace_all(output, R"("testStepEnd":{)", R"("file":{"displayName":"..",)");
        }}};
   for (const auto& [words, harm] : harms) {
-    queue->harm = harm;
+    scheduler->harm = harm;
     const Qualification result = qualify("a", content_id(words));
     EXPECT_EQ(result.run.judgement.verdict, Verdict::inconclusive) << words;
     EXPECT_THAT(findings_of(result), HasSubstr(words));
@@ -457,24 +452,24 @@ TEST_F(HarmedJobs, OutputThatIsNotWholeOrNotOursIsInconclusive) {
 
 TEST_F(HarmedJobs, NeitherTheNodesVerdictNorItsCriteriaCountAndAnothersCordonIsOutwaited) {
   plant_fault("a");
-  queue->node = {.is_cordoned = true};
-  queue->harm = [](auto& output) {
+  scheduler->node = Cordon::anothers;
+  scheduler->harm = [](auto& output) {
     return replace_all(replace_all(output, R"("result":"FAIL")", R"("result":"PASS")"),
                        "min_capacity_bytes", "ignored");
   };
   EXPECT_EQ(qualify("a", "k").host_state, HostState::quarantined);
   EXPECT_EQ(qualify("a", "k").ticket, 1) << "a second call gives the first one's result";
   EXPECT_EQ(store().read().ticket(1).faults.at(0).times_seen, 1);
-  queue->node = {};
-  align_node(site, *runner, "a");
-  EXPECT_EQ(queue->node.cordon_mark, kCordonMark);
-  queue->node = {};  // an operator lifts ours
-  align_node(site, *runner, "a");
-  EXPECT_FALSE(queue->node.is_cordoned);
-  queue->cordon({}, kCordonMark, "");
+  scheduler->node = Cordon::none;
+  align_node(site, *batch, "a");
+  EXPECT_EQ(scheduler->node, Cordon::ours);
+  scheduler->node = Cordon::none;  // an operator lifts ours
+  align_node(site, *batch, "a");
+  EXPECT_EQ(scheduler->node, Cordon::none);
+  scheduler->node = Cordon::ours;
   set_state("a", HostState::allocated);  // as when its campaign is voided
-  align_node(site, *runner, "a");
-  EXPECT_FALSE(queue->node.is_cordoned);
+  align_node(site, *batch, "a");
+  EXPECT_EQ(scheduler->node, Cordon::none);
   EXPECT_FALSE(is_withdrawn("a"));
 }
 
@@ -484,8 +479,8 @@ TEST_F(HarmedJobs, APersonIsToldWhenThreeJobsHaveNotFreedAHost) {
   serve("");
   close_ticket_and_ask_for_validation();
   EXPECT_THAT(get("/v1/tickets/1"), HasSubstr(R"("revalidation":"follows")"));
-  queue->harm = [](auto&) { return ""; };
-  NodeKeeper keeper(site, *runner);
+  scheduler->harm = [](auto&) { return ""; };
+  NodeKeeper keeper(site, *batch);
   const std::jthread keeping([&](const std::stop_token& stop) {
     keeper.run([](const std::string& trouble) { ADD_FAILURE() << trouble; }, stop);
   });
@@ -507,14 +502,13 @@ TEST_F(HarmedJobs, APersonIsToldWhenThreeJobsHaveNotFreedAHost) {
 }
 
 TEST_F(HarmedJobs, AJobThatIsWithdrawnInTimeIsNeverSubmitted) {
-  queue->harm = [](auto& output) {
+  scheduler->harm = [](auto& output) {
     ADD_FAILURE() << "it was submitted";
     return output;
   };
   const Terms terms{"k", unix_now_ms() + 60'000, [](Transaction&) { return "it is paused"; }};
-  EXPECT_THAT(
-      refusal<NeverPlaced>([&] { qualify_by_job(site, *runner, {.host = "a"}, terms, {}); }),
-      HasSubstr("it is paused"));
+  EXPECT_THAT(refusal<NeverPlaced>([&] { qualify_by_job(site, *batch, {.host = "a"}, terms, {}); }),
+              HasSubstr("it is paused"));
   EXPECT_THAT(store().read().runs("a", 1), IsEmpty());
   EXPECT_FALSE(store().read().lease("a"));
 }
@@ -544,10 +538,10 @@ end: true)");
 }
 
 TEST_F(HarmedJobs, ManyCallsShareOneList) {
-  auto counted = std::make_unique<HarmfulQueue>(machine);
+  auto counted = std::make_unique<HarmfulScheduler>(machine);
   const std::atomic<int>& lists = counted->lists;
-  Runner shared({.interval = Seconds(3600)}, std::move(counted));
-  const Runner::Moment since = std::chrono::steady_clock::now();
+  Cluster shared({.interval = Seconds(3600)}, std::move(counted));
+  const Cluster::Moment since = std::chrono::steady_clock::now();
   {
     std::vector<std::jthread> calls(200);
     for (std::jthread& call : calls) {
@@ -569,7 +563,7 @@ TEST_F(Jobs, BadSettingsAreRefusedWithTheirLine) {
            {"slurm: {}, jobs: {results: ., options: [script.sh]}", "one long option"},
            {"slurm: {}, jobs: {results: ., time_limit: 5 s}", "must be from 60 s"},
            {"slurm: {}, jobs: {results: ., patience: 2 h}", "to 3600 s"},
-           {"kubernetes: {}, jobs: {gpus: 8}", "image"}}) {
+           {"slurm: {}, kubernetes: {}", "at most one scheduler"}}) {
     const std::string settings = "clusters:\n  c: {" + entry + "}";
     EXPECT_THAT(refusal([&] { configure(settings); }),
                 AllOf(HasSubstr("server.yaml:2"), HasSubstr(words)));

@@ -64,12 +64,13 @@ Strings command_for(const Strings& program, const Job& job, const Host& host) {
   return command;
 }
 
-Preparation prepare_job(const Site& site, const Queue& queue, const QualifyRequest& request) {
+Preparation prepare_job(const Site& site, const JobScheduler& scheduler,
+                        const QualifyRequest& request) {
   Preparation prepared = prepare(site, request, {});
   Order& order = prepared.order;
   RunHeader& header = order.job.header;
   for (const ExpectedParts& expected : header.criteria.parts) {
-    if (expected.kind == PartKind::filesystem && expected.count > 0 && !queue.image().empty()) {
+    if (expected.kind == PartKind::filesystem && expected.count > 0 && !scheduler.image().empty()) {
       throw InputError(fmt::format("the profile {} lists a filesystem, which a pod does not mount",
                                    prepared.profile.name));
     }
@@ -77,7 +78,7 @@ Preparation prepare_job(const Site& site, const Queue& queue, const QualifyReque
   header.in_vm = false;
   header.emulated = prepared.host.is_emulated();
   header.surveyed_on.clear();
-  header.image = queue.image().empty() ? "bare-metal" : queue.image();
+  header.image = scheduler.image().empty() ? "bare-metal" : scheduler.image();
   header.last_seen = prepared.host.last_seen;
   order.fingerprint.clear();  // so that `requal qualify` never takes it for a VM's run
   order.command = {

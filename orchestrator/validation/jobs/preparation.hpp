@@ -1,6 +1,6 @@
 #pragma once
 // What is settled before a job is submitted.
-#include "orchestrator/validation/jobs/queue.hpp"
+#include "orchestrator/validation/jobs/job_scheduler.hpp"
 #include "orchestrator/validation/launch.hpp"
 
 namespace requal::jobs {
@@ -11,7 +11,8 @@ constexpr Step kMaybeSubmitted = Step::booting;
 constexpr Step kSubmitted = Step::checking;
 
 // Throws InputError for a bad profile or plan.
-Preparation prepare_job(const Site& site, const Queue& queue, const QualifyRequest& request);
+Preparation prepare_job(const Site& site, const JobScheduler& scheduler,
+                        const QualifyRequest& request);
 // Stores the run and makes its folder. Throws InputError if the host can have no run now.
 Run open_job_run(Transaction& transaction, const Site& site, Preparation& prepared);
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/remediation/repair.hpp"
-#include "orchestrator/validation/jobs/runner.hpp"
+#include "orchestrator/validation/jobs/cluster.hpp"
 #include "orchestrator/validation/settlement.hpp"
 
 namespace requal::jobs {
@@ -36,16 +36,16 @@ std::optional<Withdrawal> withdrawal_for(Transaction& transaction, const std::st
   return lease && lease->run_id != run_id ? std::nullopt : JobRecords(transaction).withdrawal(host);
 }
 
-void let_in(Store& store, Queue& queue, const Withdrawal& withdrawal) {
-  const remediation::NodeView view = queue.nodes().uncordon({withdrawal.host}, kCordonMark);
-  queue.end_trial(withdrawal.host);
+void let_in(Store& store, JobScheduler& scheduler, const Withdrawal& withdrawal) {
+  const Cordon left = scheduler.uncordon(withdrawal.host);
+  scheduler.end_trial(withdrawal.host);
   Transaction transaction = store.write();
   if (auto now = JobRecords(transaction).withdrawal(withdrawal.host);
       now && now->run_id == withdrawal.run_id) {
     JobRecords(transaction).end_withdrawal(withdrawal.host);
     tell(transaction, withdrawal, "node.uncordoned",
-         view.is_cordoned ? "its host is freed; someone else's cordon is left"
-                          : "its host is freed, so it takes jobs again");
+         left == Cordon::anothers ? "its host is freed; someone else's cordon is left"
+                                  : "its host is freed, so it takes jobs again");
   } else if (now) {  // it has failed again meanwhile
     now->is_cordoned = false;
     JobRecords(transaction).save(*now);
@@ -55,13 +55,12 @@ void let_in(Store& store, Queue& queue, const Withdrawal& withdrawal) {
 
 // Another's cordon may be lifted at any time, so ours stays owed. Once ours is placed it is not
 // placed again: an operator who lifts it has the last word.
-void keep_out(Store& store, Queue& queue, const Withdrawal& withdrawal, const std::string& run_id) {
-  if (queue.nodes().cordon({withdrawal.host}, kCordonMark, withdrawal.reason).cordon_mark !=
-          kCordonMark ||
-      !run_id.empty()) {
+void keep_out(Store& store, JobScheduler& scheduler, const Withdrawal& withdrawal,
+              const std::string& run_id) {
+  if (scheduler.cordon(withdrawal.host, withdrawal.reason) != Cordon::ours || !run_id.empty()) {
     return;  // a run's own job may still be in the reservation
   }
-  queue.end_trial(withdrawal.host);
+  scheduler.end_trial(withdrawal.host);
   Transaction transaction = store.write();
   if (auto now = withdrawal_for(transaction, withdrawal.host, "")) {
     now->is_cordoned = true;
@@ -95,11 +94,11 @@ QualifyRequest request_for(Transaction& transaction, const Host& host,
 }
 
 // Why the host is not freed, in words that follow "because".
-std::string try_to_free(const Site& site, Runner& runner, const QualifyRequest& request,
+std::string try_to_free(const Site& site, Cluster& cluster, const QualifyRequest& request,
                         const std::string& key, const std::stop_token& stop) {
   try {
     const Qualification result =
-        qualify_by_job(site, runner, request, {key, unix_now_ms() + kTimeToStartMs}, stop);
+        qualify_by_job(site, cluster, request, {key, unix_now_ms() + kTimeToStartMs}, stop);
     const std::vector<Finding>& findings = result.run.judgement.findings;
     return findings.empty() ? result.reason : findings.front().summary;
   } catch (const NeverPlaced& error) {
@@ -109,9 +108,9 @@ std::string try_to_free(const Site& site, Runner& runner, const QualifyRequest& 
   }
 }
 
-void run_trial(const Site& site, Runner& runner, const QualifyRequest& request,
+void run_trial(const Site& site, Cluster& cluster, const QualifyRequest& request,
                const Withdrawal& before, size_t debts_before, const std::stop_token& stop) {
-  const std::string why = try_to_free(site, runner, request, key_of(before), stop);
+  const std::string why = try_to_free(site, cluster, request, key_of(before), stop);
   Store store(site.state_dir, site.actor);
   Transaction transaction = store.write();
   auto now = JobRecords(transaction).withdrawal(before.host);
@@ -121,7 +120,7 @@ void run_trial(const Site& site, Runner& runner, const QualifyRequest& request,
   const Host host = transaction.host(before.host);
   ++now->jobs;
   if (!is_freed(host) && host.owed.size() >= debts_before) {
-    const Seconds pause = kIntervalsBetweenTries * runner.settings().interval;
+    const Seconds pause = kIntervalsBetweenTries * cluster.settings().interval;
     now->retry_ms = unix_now_ms() + static_cast<int64_t>(pause.count() * 1000);
     ++now->misses;
     if (now->is_given_up()) {
@@ -137,7 +136,7 @@ void run_trial(const Site& site, Runner& runner, const QualifyRequest& request,
 
 }  // namespace
 
-void align_node(const Site& site, Runner& runner, const std::string& host,
+void align_node(const Site& site, Cluster& cluster, const std::string& host,
                 const std::string& run_id) {
   Store store(site.state_dir, site.actor);
   Transaction transaction = store.read();
@@ -145,9 +144,9 @@ void align_node(const Site& site, Runner& runner, const std::string& host,
   const bool may_return = withdrawal && run_id.empty() && is_freed(transaction.host(host));
   transaction.commit();
   if (withdrawal && may_return) {
-    let_in(store, runner.queue(), *withdrawal);
+    let_in(store, cluster.scheduler(), *withdrawal);
   } else if (withdrawal && !withdrawal->is_cordoned) {
-    keep_out(store, runner.queue(), *withdrawal, run_id);
+    keep_out(store, cluster.scheduler(), *withdrawal, run_id);
   }
 }
 
@@ -172,7 +171,7 @@ void NodeKeeper::run(const std::function<void(const std::string&)>& on_trouble,
       for (std::string last; !stop.stop_requested();) {
         Transaction transaction = store.read();
         const std::vector<Withdrawal> page =
-            JobRecords(transaction).withdrawals_after(runner_.settings().cluster, last, kPageSize);
+            JobRecords(transaction).withdrawals_after(cluster_.settings().cluster, last, kPageSize);
         transaction.commit();
         for (size_t index = 0; index < page.size() && !stop.stop_requested(); ++index) {
           guarded([&] { tend(store, page[index]); });
@@ -183,7 +182,7 @@ void NodeKeeper::run(const std::function<void(const std::string&)>& on_trouble,
         last = page.back().host;
       }
     });
-  } while (sleep_for(runner_.settings().interval, stop));
+  } while (sleep_for(cluster_.settings().interval, stop));
 }
 
 void NodeKeeper::tend(Store& store, const Withdrawal& withdrawal) {
@@ -201,10 +200,10 @@ void NodeKeeper::tend(Store& store, const Withdrawal& withdrawal) {
   transaction.commit();
   if (is_due && trials_.size() < kMostTrials) {
     trials_[host.name] =
-        std::async(std::launch::async, run_trial, std::cref(site_), std::ref(runner_), request,
+        std::async(std::launch::async, run_trial, std::cref(site_), std::ref(cluster_), request,
                    withdrawal, host.owed.size(), leaving_.get_token());
   } else if (is_freed(host) || !withdrawal.is_cordoned) {
-    align_node(site_, runner_, host.name);
+    align_node(site_, cluster_, host.name);
   }
 }
 

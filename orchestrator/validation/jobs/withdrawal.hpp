@@ -9,13 +9,13 @@ namespace requal::jobs {
 
 // Cordons the host's node if that is owed, and lifts the cordon once the host is freed. A host that
 // another run than `run_id` has is left to that run. Throws std::runtime_error.
-void align_node(const Site& site, Runner& runner, const std::string& host,
+void align_node(const Site& site, Cluster& cluster, const std::string& host,
                 const std::string& run_id = "");
 
 // Looks after the withdrawn nodes of one cluster, and validates each whose ticket was closed.
 class NodeKeeper {
  public:
-  NodeKeeper(const Site& site, Runner& runner) : site_(site), runner_(runner) {}
+  NodeKeeper(const Site& site, Cluster& cluster) : site_(site), cluster_(cluster) {}
   NodeKeeper(const NodeKeeper&) = delete;
   NodeKeeper& operator=(const NodeKeeper&) = delete;
   // Its jobs go on, for the next keeper.
@@ -28,7 +28,7 @@ class NodeKeeper {
   void tend(Store& store, const Withdrawal& withdrawal);
 
   const Site& site_;
-  Runner& runner_;
+  Cluster& cluster_;
   std::stop_source leaving_;
   std::map<std::string, std::future<void>> trials_;  // by host
 };

@@ -1,13 +1,16 @@
 #pragma once
 #include <condition_variable>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 
-#include "orchestrator/validation/jobs/queue.hpp"
+#include "orchestrator/validation/jobs/job_scheduler.hpp"
+#include "platform/config.hpp"
 
 namespace requal::jobs {
 
-struct RunnerSettings {
+struct JobSettings {
   std::string cluster;
   Strings program{"requal-agent"};
   Seconds interval{10};
@@ -15,19 +18,22 @@ struct RunnerSettings {
   Seconds patience{300};              // with a busy node, while other hosts wait for their turn
 };
 
+// From the entry of a cluster that has `jobs`. Throws InputError.
+JobSettings read_job_settings(const ConfigNode& cluster);
+
 // Each job of the key has a name that begins so.
 std::string name_prefix(const std::string& key);
 
 // What all the calls on one cluster share. Any thread may call.
-class Runner {
+class Cluster {
  public:
   using Moment = std::chrono::steady_clock::time_point;
 
-  Runner(RunnerSettings settings, std::unique_ptr<Queue> queue)
-      : settings_(std::move(settings)), queue_(std::move(queue)) {}
+  Cluster(JobSettings settings, std::unique_ptr<JobScheduler> scheduler)
+      : settings_(std::move(settings)), scheduler_(std::move(scheduler)) {}
 
-  [[nodiscard]] const RunnerSettings& settings() const { return settings_; }
-  [[nodiscard]] Queue& queue() const { return *queue_; }
+  [[nodiscard]] const JobSettings& settings() const { return settings_; }
+  [[nodiscard]] JobScheduler& scheduler() const { return *scheduler_; }
 
   // From a list of all our jobs that was begun after `since`, and at most an interval ago. Nothing
   // if that lacks the job. Throws std::runtime_error.
@@ -40,7 +46,7 @@ class Runner {
   // While one lasts, a call follows the job of its key.
   class Following {
    public:
-    Following(Runner& runner, std::string key);
+    Following(Cluster& cluster, std::string key);
     Following(const Following&) = delete;
     Following& operator=(const Following&) = delete;
     ~Following();
@@ -52,7 +58,7 @@ class Runner {
     void close() { is_closed_ = true; }
 
    private:
-    Runner& runner_;
+    Cluster& cluster_;
     const std::string key_;
     bool is_closed_ = false;
   };
@@ -66,10 +72,10 @@ class Runner {
   };
 
   void refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
-  void cancel_in_queue(const std::string& key);
+  void cancel_in_scheduler(const std::string& key);
 
-  const RunnerSettings settings_;
-  const std::unique_ptr<Queue> queue_;
+  const JobSettings settings_;
+  const std::unique_ptr<JobScheduler> scheduler_;
   std::mutex mutex_;  // guards what follows
   std::condition_variable_any listed_;
   std::condition_variable_any cancelled_;

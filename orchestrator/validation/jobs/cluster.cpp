@@ -1,10 +1,9 @@
-#include "orchestrator/validation/jobs/runner.hpp"
+#include "orchestrator/validation/jobs/cluster.hpp"
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/schedulers/slurm_output.hpp"
-#include "orchestrator/validation/jobs/job_run.hpp"
 #include "platform/digest.hpp"
+#include "platform/error.hpp"
 #include "results/units.hpp"
 
 namespace requal::jobs {
@@ -12,7 +11,7 @@ namespace {
 
 constexpr size_t kMostCancelledKeys = 100'000;
 
-Runner::Moment now() { return std::chrono::steady_clock::now(); }
+Cluster::Moment now() { return std::chrono::steady_clock::now(); }
 
 Seconds read_time(const ConfigNode& node, double least_s, double most_s) {
   const std::string& text = node.text();
@@ -30,45 +29,37 @@ Seconds read_time(const ConfigNode& node, double least_s, double most_s) {
 
 }  // namespace
 
-std::shared_ptr<Runner> read_runner(const ConfigNode& cluster, const fs::path& folder) {
-  const ConfigNode* jobs = cluster.find("jobs");
-  if (jobs == nullptr) {
-    return nullptr;
-  }
-  const bool is_slurm = cluster.find("slurm") != nullptr;
-  if (!is_slurm && cluster.find("kubernetes") == nullptr) {
-    jobs->fail("'jobs' needs the cluster's 'slurm' or 'kubernetes'");
-  }
+JobSettings read_job_settings(const ConfigNode& cluster) {
+  const ConfigNode& jobs = cluster.at("jobs");
   if (cluster.find("libvirt") != nullptr) {
-    jobs->fail("'jobs' is for bare metal, and a cluster with 'libvirt' has VMs for nodes");
+    jobs.fail("'jobs' is for bare metal, and a cluster with 'libvirt' has VMs for nodes");
   }
-  auto queue = (is_slurm ? make_slurm_queue : make_kubernetes_queue)(cluster, folder);
-  RunnerSettings settings{.cluster = cluster.key()};
-  if (const ConfigNode* program = jobs->find("program")) {
+  JobSettings settings{.cluster = cluster.key()};
+  if (const ConfigNode* program = jobs.find("program")) {
     settings.program = program->texts();
     if (settings.program.empty() || settings.program.front().empty()) {
       program->fail("'program' is empty");
     }
   }
-  if (const ConfigNode* interval = jobs->find("interval")) {
+  if (const ConfigNode* interval = jobs.find("interval")) {
     settings.interval = read_time(*interval, 0.1, 60);
   }
-  if (const ConfigNode* limit = jobs->find("time_limit")) {
+  if (const ConfigNode* limit = jobs.find("time_limit")) {
     settings.time_limit = read_time(*limit, 60, 90.0 * 86'400);
   }
-  if (const ConfigNode* patience = jobs->find("patience")) {
+  if (const ConfigNode* patience = jobs.find("patience")) {
     settings.patience = read_time(*patience, 1, 3600);
   }
-  return std::make_shared<Runner>(std::move(settings), std::move(queue));
+  return settings;
 }
 
 // Kubernetes takes at most 63 characters, and no capitals.
 std::string name_prefix(const std::string& key) {
-  return fmt::format("{}{}-", slurm::kOwnJobPrefix, content_id(key));
+  return fmt::format("{}{}-", kJobPrefix, content_id(key));
 }
 
-std::optional<JobStatus> Runner::status(const std::string& name, Moment since,
-                                        const std::stop_token& stop) {
+std::optional<JobStatus> Cluster::status(const std::string& name, Moment since,
+                                         const std::stop_token& stop) {
   const auto is_fresh = [&] {
     return listing_.begun >= since && now() - listing_.ended < settings_.interval;
   };
@@ -85,12 +76,12 @@ std::optional<JobStatus> Runner::status(const std::string& name, Moment since,
 }
 
 // A failure is shared too, so that a scheduler in trouble is not asked once for each host.
-void Runner::refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+void Cluster::refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
   is_listing_ = true;
   lock.unlock();
   Listing fresh{.begun = now()};
   try {
-    fresh.jobs = queue_->list(stop);
+    fresh.jobs = scheduler_->list(stop);
   } catch (const std::exception& error) {
     fresh.trouble = error.what();
   }
@@ -103,7 +94,7 @@ void Runner::refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& 
   listed_.notify_all();
 }
 
-void Runner::cancel(const std::string& key) {
+void Cluster::cancel(const std::string& key) {
   {
     const std::scoped_lock lock(mutex_);
     if (cancelled_keys_.size() >= kMostCancelledKeys) {
@@ -116,49 +107,50 @@ void Runner::cancel(const std::string& key) {
       return;
     }
   }
-  cancel_in_queue(key);
+  cancel_in_scheduler(key);
 }
 
-void Runner::cancel_in_queue(const std::string& key) {
+void Cluster::cancel_in_scheduler(const std::string& key) {
   const std::string prefix = name_prefix(key);
-  for (const auto& [name, status] : queue_->list({})) {
+  for (const auto& [name, status] : scheduler_->list({})) {
     if (name.starts_with(prefix)) {
-      queue_->cancel(name);
+      scheduler_->cancel(name);
     }
   }
 }
 
-Runner::Following::Following(Runner& runner, std::string key)
-    : runner_(runner), key_(std::move(key)) {
-  const std::scoped_lock lock(runner_.mutex_);
-  runner_.followed_keys_.insert(key_);
+Cluster::Following::Following(Cluster& cluster, std::string key)
+    : cluster_(cluster), key_(std::move(key)) {
+  const std::scoped_lock lock(cluster_.mutex_);
+  cluster_.followed_keys_.insert(key_);
 }
 
-Runner::Following::~Following() {
+Cluster::Following::~Following() {
   try {
-    std::unique_lock lock(runner_.mutex_);
-    runner_.followed_keys_.erase(runner_.followed_keys_.find(key_));
+    std::unique_lock lock(cluster_.mutex_);
+    cluster_.followed_keys_.erase(cluster_.followed_keys_.find(key_));
     if (is_closed_) {
-      runner_.cancelled_keys_.erase(key_);
-    } else if (runner_.cancelled_keys_.contains(key_)) {
+      cluster_.cancelled_keys_.erase(key_);
+    } else if (cluster_.cancelled_keys_.contains(key_)) {
       lock.unlock();
-      runner_.cancel_in_queue(key_);
+      cluster_.cancel_in_scheduler(key_);
     }
   } catch (const std::exception&) {
     // Ignored: the key's next call ends the job, or else its deadline does.
   }
 }
 
-bool Runner::Following::is_cancelled() const {
-  const std::scoped_lock lock(runner_.mutex_);
-  return runner_.cancelled_keys_.contains(key_);
+bool Cluster::Following::is_cancelled() const {
+  const std::scoped_lock lock(cluster_.mutex_);
+  return cluster_.cancelled_keys_.contains(key_);
 }
 
-void Runner::Following::wait(const std::stop_token& stop) const {
-  std::unique_lock lock(runner_.mutex_);
-  runner_.cancelled_.wait_for(
-      lock, stop, std::chrono::duration_cast<std::chrono::milliseconds>(runner_.settings_.interval),
-      [&] { return runner_.cancelled_keys_.contains(key_); });
+void Cluster::Following::wait(const std::stop_token& stop) const {
+  std::unique_lock lock(cluster_.mutex_);
+  cluster_.cancelled_.wait_for(
+      lock, stop,
+      std::chrono::duration_cast<std::chrono::milliseconds>(cluster_.settings_.interval),
+      [&] { return cluster_.cancelled_keys_.contains(key_); });
 }
 
 }  // namespace requal::jobs

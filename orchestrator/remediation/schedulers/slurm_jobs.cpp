@@ -3,9 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/schedulers/schedulers.hpp"
+#include "orchestrator/remediation/schedulers/kinds.hpp"
 #include "orchestrator/remediation/schedulers/slurm_output.hpp"
-#include "orchestrator/validation/jobs/queue.hpp"
 #include "platform/identity.hpp"
 #include "platform/locations.hpp"
 #include "platform/process.hpp"
@@ -13,7 +12,7 @@
 namespace requal::jobs {
 namespace {
 
-constexpr Seconds kLongestCall{50};
+constexpr Seconds kLongestSlurmCall{50};
 constexpr size_t kTailBytes = 4 * kKiB;
 
 JobPhase phase_of(const std::string& state) {
@@ -30,15 +29,14 @@ JobPhase phase_of(const std::string& state) {
              : JobPhase::ended;
 }
 
-std::string reservation_of(const std::string& node) {
-  return slurm::kOwnJobPrefix + slurm::one_name(node);
-}
+std::string reservation_of(const std::string& node) { return kJobPrefix + slurm::one_name(node); }
 
-class SlurmQueue final : public Queue {
+class SlurmJobs final : public SchedulerOfNodes {
  public:
-  SlurmQueue(std::unique_ptr<remediation::Scheduler> nodes, const fs::path& conf, fs::path results,
-             Strings options)
-      : nodes_(std::move(nodes)), results_(std::move(results)), options_(std::move(options)) {
+  SlurmJobs(Nodes nodes, const fs::path& conf, fs::path results, Strings options)
+      : SchedulerOfNodes(std::move(nodes)),
+        results_(std::move(results)),
+        options_(std::move(options)) {
     // sbatch hands its environment to the job, and ours may hold secrets.
     for (const char* name : {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"}) {
       if (const std::string value = environment(name); !value.empty()) {
@@ -50,7 +48,6 @@ class SlurmQueue final : public Queue {
     }
   }
 
-  remediation::Scheduler& nodes() override { return *nodes_; }
   [[nodiscard]] std::string image() const override { return ""; }
 
   void submit(const Submission& job) override {
@@ -79,7 +76,7 @@ class SlurmQueue final : public Queue {
                    stop),
                "\n")) {
       const Strings cells = split(line, "|");
-      if (cells.size() == 3 && cells[0].starts_with(slurm::kOwnJobPrefix)) {
+      if (cells.size() == 3 && cells[0].starts_with(kJobPrefix)) {
         jobs[cells[0]] = {phase_of(cells[1]),
                           printable(cells[2] == "None" ? cells[1] : cells[1] + ", " + cells[2])};
       }
@@ -130,7 +127,7 @@ class SlurmQueue final : public Queue {
            "Nodes=" + node, "Users=" + this_user_name(), "StartTime=now", "Duration=infinite",
            "Flags=MAINT,IGNORE_JOBS"});
     }
-    nodes_->uncordon({node}, kCordonMark);
+    uncordon(node);
   }
 
   [[nodiscard]] bool is_reserved(const std::string& node) const {
@@ -142,7 +139,7 @@ class SlurmQueue final : public Queue {
                   const std::string& input = "") const {
     Command command{.argv = clean_start_, .input = input, .max_output_bytes = 128 * kMiB};
     command.argv.insert(command.argv.end(), argv.begin(), argv.end());
-    ProcessResult result = run_process(command, kLongestCall, stop);
+    ProcessResult result = run_process(command, kLongestSlurmCall, stop);
     if (!result.succeeded()) {
       result.err += result.out;  // scontrol complains on either stream
       throw std::runtime_error(argv[0] + " " + result.describe());
@@ -150,7 +147,6 @@ class SlurmQueue final : public Queue {
     return std::move(result.out);
   }
 
-  const std::unique_ptr<remediation::Scheduler> nodes_;
   const fs::path results_;
   const Strings options_;
   Strings clean_start_{"env", "-i", "LC_ALL=C"};
@@ -174,8 +170,9 @@ fs::path results_folder(const ConfigNode& node, const fs::path& folder) {
 
 }  // namespace
 
-std::unique_ptr<Queue> make_slurm_queue(const ConfigNode& cluster, const fs::path& folder) {
-  const ConfigNode& jobs = cluster.at("jobs");
+std::unique_ptr<JobScheduler> make_slurm_jobs(SchedulerOfNodes::Nodes nodes,
+                                              const ConfigNode& settings, const ConfigNode& jobs,
+                                              const fs::path& folder) {
   jobs.allow_only({"program", "interval", "time_limit", "patience", "results", "partition",
                    "account", "qos", "nice", "options"});
   Strings options;
@@ -194,10 +191,9 @@ std::unique_ptr<Queue> make_slurm_queue(const ConfigNode& cluster, const fs::pat
     constexpr int kMost = 2'147'483'645;
     options.push_back(fmt::format("--nice={}", nice->integer(-kMost, kMost)));
   }
-  const ConfigNode& slurm = cluster.at("slurm");
-  const std::string conf = slurm.text_at("conf");
-  return std::make_unique<SlurmQueue>(
-      make_slurm(slurm, folder), conf.empty() ? fs::path() : fs::absolute(folder / conf),
+  const std::string conf = settings.text_at("conf");
+  return std::make_unique<SlurmJobs>(
+      std::move(nodes), conf.empty() ? fs::path() : fs::absolute(folder / conf),
       results_folder(jobs.at("results"), folder), std::move(options));
 }
 

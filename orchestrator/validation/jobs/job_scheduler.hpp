@@ -1,16 +1,15 @@
 #pragma once
 // What a run needs of a scheduler's queue.
 #include <map>
-#include <memory>
+#include <stop_token>
 
-#include "orchestrator/remediation/scheduler.hpp"
-#include "platform/config.hpp"
 #include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace requal::jobs {
 
-// Of the cordon on a node that failed. The engine's marks are numbers.
-inline constexpr const char* kCordonMark = "failed";
+// Begins the name of each job that runs a plan of ours.
+inline constexpr const char* kJobPrefix = "requal-";
 inline constexpr size_t kMostOutputBytes = 32 * kMiB;
 
 struct Submission {
@@ -33,13 +32,20 @@ struct JobStatus {
 
 enum class Extent { whole, last_line };
 
+// `ours` is the cordon on a node that failed a job. The engine's counts as another's.
+enum class Cordon { none, ours, anothers };
+
 // Any thread may call. Each call ends within minutes, and throws std::runtime_error if the
 // scheduler cannot be reached or refuses. All but submit() may be repeated safely.
-class Queue {
+class JobScheduler {
  public:
-  virtual ~Queue() = default;
+  virtual ~JobScheduler() = default;
 
-  virtual remediation::Scheduler& nodes() = 0;
+  virtual Cordon cordon_of(const std::string& node) = 0;
+  // These two leave another's cordon as it is, and return the one that the node then has.
+  virtual Cordon cordon(const std::string& node, const std::string& reason) = 0;
+  virtual Cordon uncordon(const std::string& node) = 0;
+
   // Empty where a job runs in no container.
   [[nodiscard]] virtual std::string image() const = 0;
 
@@ -55,9 +61,5 @@ class Queue {
   // Removes whatever kept other jobs off the node in place of the cordon.
   virtual void end_trial(const std::string& /*node*/) {}
 };
-
-// Each takes a cluster's entry. Making one asks nothing of the cluster. They throw InputError.
-std::unique_ptr<Queue> make_slurm_queue(const ConfigNode& cluster, const fs::path& folder);
-std::unique_ptr<Queue> make_kubernetes_queue(const ConfigNode& cluster, const fs::path& folder);
 
 }  // namespace requal::jobs

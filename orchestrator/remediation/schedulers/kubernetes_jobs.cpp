@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
+#include "orchestrator/remediation/schedulers/kinds.hpp"
 #include "orchestrator/remediation/schedulers/kubernetes_api.hpp"
 #include "orchestrator/remediation/schedulers/kubernetes_objects.hpp"
-#include "orchestrator/remediation/schedulers/schedulers.hpp"
-#include "orchestrator/validation/jobs/queue.hpp"
 
 namespace requal::jobs {
 namespace {
@@ -104,17 +103,15 @@ json::value affinity_to(const std::string& node) {
       {"nodeAffinity", json::object{{"requiredDuringSchedulingIgnoredDuringExecution", required}}}};
 }
 
-class KubernetesQueue final : public Queue {
+class KubernetesJobs final : public SchedulerOfNodes {
  public:
-  KubernetesQueue(std::unique_ptr<remediation::Scheduler> nodes, kubernetes::Access access,
-                  PodSettings settings)
-      : nodes_(std::move(nodes)),
+  KubernetesJobs(Nodes nodes, kubernetes::Access access, PodSettings settings)
+      : SchedulerOfNodes(std::move(nodes)),
         api_(std::move(access)),
         settings_(std::move(settings)),
         jobs_path_("/apis/batch/v1/namespaces/" + escaped(settings_.space) + "/jobs"),
         pods_path_("/api/v1/namespaces/" + escaped(settings_.space) + "/pods") {}
 
-  remediation::Scheduler& nodes() override { return *nodes_; }
   [[nodiscard]] std::string image() const override { return settings_.image; }
 
   void submit(const Submission& job) override {
@@ -263,7 +260,6 @@ class KubernetesQueue final : public Queue {
     return pod;
   }
 
-  const std::unique_ptr<remediation::Scheduler> nodes_;
   kubernetes::Api api_;
   const PodSettings settings_;
   const std::string jobs_path_;
@@ -274,38 +270,37 @@ class KubernetesQueue final : public Queue {
 
 }  // namespace
 
-std::unique_ptr<Queue> make_kubernetes_queue(const ConfigNode& cluster, const fs::path& folder) {
-  const ConfigNode& jobs = cluster.at("jobs");
+std::unique_ptr<JobScheduler> make_kubernetes_jobs(SchedulerOfNodes::Nodes nodes,
+                                                   const ConfigNode& settings,
+                                                   const ConfigNode& jobs, const fs::path& folder) {
   jobs.allow_only({"program", "interval", "time_limit", "patience", "namespace", "image",
                    "gpu_resource", "gpus", "cpus", "tolerations", "priority_class", "runtime_class",
                    "pull_secrets"});
   const auto text_or = [&](const char* key, const char* usual) {
     return jobs.text_at(key).empty() ? std::string(usual) : jobs.text_at(key);
   };
-  PodSettings settings{.space = text_or("namespace", "requal-jobs"),
-                       .image = jobs.at("image").text(),
-                       .gpu_resource = text_or("gpu_resource", "nvidia.com/gpu"),
-                       .tolerations = jobs.texts_at("tolerations"),
-                       .priority_class = jobs.text_at("priority_class"),
-                       .runtime_class = jobs.text_at("runtime_class"),
-                       .pull_secrets = jobs.texts_at("pull_secrets")};
-  if (trim(settings.image).empty()) {
+  PodSettings pods{.space = text_or("namespace", "requal-jobs"),
+                   .image = jobs.at("image").text(),
+                   .gpu_resource = text_or("gpu_resource", "nvidia.com/gpu"),
+                   .tolerations = jobs.texts_at("tolerations"),
+                   .priority_class = jobs.text_at("priority_class"),
+                   .runtime_class = jobs.text_at("runtime_class"),
+                   .pull_secrets = jobs.texts_at("pull_secrets")};
+  if (trim(pods.image).empty()) {
     jobs.at("image").fail("'image' is empty");
   }
-  if (is_one_of("", settings.tolerations)) {
+  if (is_one_of("", pods.tolerations)) {
     jobs.at("tolerations").fail("an empty key would tolerate every taint, and every cordon");
   }
-  settings.tolerations.push_back(settings.gpu_resource);
+  pods.tolerations.push_back(pods.gpu_resource);
   if (const ConfigNode* gpus = jobs.find("gpus")) {
-    settings.gpus = gpus->integer(0, 1024);
+    pods.gpus = gpus->integer(0, 1024);
   }
   if (const ConfigNode* cpus = jobs.find("cpus")) {
-    settings.cpus = cpus->integer(0, 4096);
+    pods.cpus = cpus->integer(0, 4096);
   }
-  const ConfigNode& entry = cluster.at("kubernetes");
-  auto nodes = make_kubernetes(entry, folder);
-  return std::make_unique<KubernetesQueue>(std::move(nodes), kubernetes::access_for(entry, folder),
-                                           std::move(settings));
+  return std::make_unique<KubernetesJobs>(
+      std::move(nodes), kubernetes::access_for(settings, folder), std::move(pods));
 }
 
 }  // namespace requal::jobs
