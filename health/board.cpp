@@ -67,6 +67,27 @@ bool keep_report(AgentReport& kept, AgentReport report, const FaultCatalog& cata
   return true;
 }
 
+bool has_news(const AgentReport& kept, const AgentReport& report, const FaultCatalog& catalog) {
+  // A condition is counted at each look, and is news only as it comes due.
+  const auto is_unchanged = [&](const Episode& old, const Episode& now) {
+    if (old.number != now.number || old.fault != now.fault || old.device != now.device ||
+        old.fix != now.fix || old.is_condition != now.is_condition || !now.is_open() ||
+        (now.is_dismissed && !old.is_dismissed) || (now.is_latched && !old.is_latched)) {
+      return false;
+    }
+    if (!now.is_condition) {
+      return old.count == now.count;
+    }
+    const Fault fault = catalog.find(now.fault);
+    return old.is_due(fault, kept.sent_ms) == now.is_due(fault, report.sent_ms);
+  };
+  return kept.name != report.name || kept.boot_id != report.boot_id || kept.side != report.side ||
+         kept.relayed_by != report.relayed_by || kept.dropped != report.dropped ||
+         kept.blind_spots != report.blind_spots || kept.versions != report.versions ||
+         (report.side == Side::host && kept.guests != report.guests) ||
+         !std::ranges::equal(kept.episodes, report.episodes, is_unchanged);
+}
+
 std::vector<SidedEpisode> share_of(const std::string& guest, const AgentReport& host,
                                    const FaultCatalog& catalog) {
   const auto listed = std::ranges::find(host.guests, guest, &Guest::name);

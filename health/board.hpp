@@ -20,6 +20,9 @@ NodeHealth health_from(std::vector<Alert> alerts, std::vector<BlindSpot> blind_s
 // overtaken it.
 bool keep_report(AgentReport& kept, AgentReport report, const FaultCatalog& catalog,
                  int64_t now_ms);
+// Whether `report` says more than that its agent is alive and all is as in `kept`. If it does not,
+// nothing is lost with it, since the next says the same.
+bool has_news(const AgentReport& kept, const AgentReport& report, const FaultCatalog& catalog);
 // What a host sees of the parts that its guest has, and of those that all its guests share.
 std::vector<SidedEpisode> share_of(const std::string& guest, const AgentReport& host,
                                    const FaultCatalog& catalog);

@@ -1,5 +1,7 @@
 #include "health/catalog.hpp"
 
+#include <set>
+
 #include "platform/config.hpp"
 #include "platform/error.hpp"
 #include "platform/locations.hpp"
@@ -41,7 +43,8 @@ double read_time_s(const ConfigNode& node) {
 // A key that is absent leaves its value as it was.
 void read_entry(const ConfigNode& entry, Fault& fault) {
   entry.allow_only({"mnemonic", "text", "severity", "fix", "hardware", "secondary", "follows",
-                    "times", "within", "quiet", "latches", "lasts", "lull", "grace"});
+                    "times", "within", "quiet", "latches", "lasts", "lull", "grace", "checks",
+                    "never_muted", "loses_device"});
   read_word(entry, "severity", fault.severity);
   read_word(entry, "fix", fault.fix);
   for (const auto& [key, text] : {std::pair{"mnemonic", &fault.mnemonic}, {"text", &fault.text}}) {
@@ -50,11 +53,16 @@ void read_entry(const ConfigNode& entry, Fault& fault) {
   for (const auto& [key, flag] : {std::pair{"hardware", &fault.hardware},
                                   {"secondary", &fault.secondary},
                                   {"quiet", &fault.quiet},
-                                  {"latches", &fault.latches}}) {
+                                  {"latches", &fault.latches},
+                                  {"never_muted", &fault.never_muted},
+                                  {"loses_device", &fault.loses_device}}) {
     *flag = entry.find(key) != nullptr ? entry.flag_at(key) : *flag;
   }
-  if (entry.find("follows") != nullptr) {
-    fault.follows = split(lower(join(entry.texts_at("follows"), "\n")), "\n");
+  for (const auto& [key, names] :
+       {std::pair{"follows", &fault.follows}, {"checks", &fault.checks}}) {
+    if (entry.find(key) != nullptr) {
+      *names = split(lower(join(entry.texts_at(key), "\n")), "\n");
+    }
   }
   if (const ConfigNode* times = entry.find("times")) {
     fault.times = times->integer(1, 1000);
@@ -104,7 +112,11 @@ FaultCatalog::FaultCatalog(const SiteFaults& site) {
 void FaultCatalog::read(std::string_view text, const std::string& file, bool may_add_names) {
   const ConfigNode root = ConfigNode::parse(text, file, 1);
   ConfigErrors errors;
-  errors.attempt([&] { root.allow_only({"version", "xids", "sxids", "faults", "end"}); });
+  if (may_add_names && root.find("sxid_checks") != nullptr) {
+    sxid_checks_ = root.texts_at("sxid_checks");
+  } else {
+    errors.attempt([&] { root.allow_only({"version", "xids", "sxids", "faults", "end"}); });
+  }
   std::vector<std::pair<std::string, ConfigNode>> named;
   for (const std::string family : {"xid", "sxid"}) {
     errors.attempt_entries(root, family + "s", [&](const ConfigNode& entry) {
@@ -112,7 +124,9 @@ void FaultCatalog::read(std::string_view text, const std::string& file, bool may
     });
   }
   Strings known;
+  std::set<std::string> checks;
   for (const auto& [name, fault] : entries_) {
+    checks.insert(fault.checks.begin(), fault.checks.end());
     if (fault.mnemonic.empty()) {
       known.push_back(name);
     }
@@ -124,7 +138,7 @@ void FaultCatalog::read(std::string_view text, const std::string& file, bool may
     named.emplace_back(entry.key(), entry);
   });
   for (const auto& each : named) {
-    Fault& fault = entries_.try_emplace(each.first, Fault{each.first}).first->second;
+    Fault& fault = entries_.try_emplace(each.first, blank(each.first)).first->second;
     errors.attempt([&] { read_entry(each.second, fault); });
   }
   for (const auto& [name, entry] : named) {
@@ -136,6 +150,14 @@ void FaultCatalog::read(std::string_view text, const std::string& file, bool may
     for (const std::string& cause : may_add_names ? Strings{} : fault.follows) {
       if (!entries_.contains(cause)) {
         errors.attempt([&, &place = entry] { place.fail(unknown_word("fault", cause, known)); });
+      }
+    }
+    // A misspelt one would otherwise show only when a host is to be validated.
+    for (const std::string& check : may_add_names ? Strings{} : fault.checks) {
+      if (!checks.contains(check)) {
+        errors.attempt([&, &place = entry] {
+          place.fail(unknown_word("check", check, Strings(checks.begin(), checks.end())));
+        });
       }
     }
   }
@@ -150,11 +172,18 @@ FaultCatalog FaultCatalog::with_no_wait_for_hardware() const {
   return hasty;
 }
 
+Fault FaultCatalog::blank(const std::string& name) const {
+  return {.name = name, .checks = name.starts_with("sxid-") ? sxid_checks_ : Strings()};
+}
+
 Fault FaultCatalog::find(const std::string& name) const {
-  const auto found = entries_.find(name);
-  return found != entries_.end()
-             ? found->second
-             : Fault{.name = name, .text = "The catalog does not have this code.", .known = false};
+  if (const auto found = entries_.find(name); found != entries_.end()) {
+    return found->second;
+  }
+  Fault unknown = blank(name);
+  unknown.text = "The catalog does not have this code.";
+  unknown.known = false;
+  return unknown;
 }
 
 }  // namespace requal::health

@@ -33,15 +33,19 @@ struct Fault {
   int times = 1;
   double within_s = 0;
   bool quiet = false;
-  bool latches = false;  // once it has come so often, it stands as a fatal event does
-  double lull_s = 0;     // a condition ends only once it has not held for so long
-  double lasts_s = 0;    // and a condition only once it has held so long
-  double grace_s = 0;    // after a boot, in which it counts for nothing
+  bool latches = false;      // once it has come so often, it stands as a fatal event does
+  double lull_s = 0;         // a condition ends only once it has not held for so long
+  double lasts_s = 0;        // and a condition only once it has held so long
+  double grace_s = 0;        // after a boot, in which it counts for nothing
+  Strings checks;            // that the validation of a host which it emptied adds, or makes longer
+  bool never_muted = false;  // by a maintenance window
+  bool loses_device = false;  // which only a power cycle may bring back
   bool known = true;
 };
 BOOST_DESCRIBE_STRUCT(Fault, (),
                       (name, mnemonic, text, severity, fix, hardware, secondary, follows, times,
-                       within_s, quiet, latches, lull_s, lasts_s, grace_s, known))
+                       within_s, quiet, latches, lull_s, lasts_s, grace_s, checks, never_muted,
+                       loses_device, known))
 
 // A site's changes to the catalog.
 struct SiteFaults {
@@ -66,8 +70,10 @@ class FaultCatalog {
 
  private:
   void read(std::string_view text, const std::string& file, bool may_add_names);
+  [[nodiscard]] Fault blank(const std::string& name) const;
 
   std::map<std::string, Fault> entries_;
+  Strings sxid_checks_;  // of any SXid that names none, even one that the catalog lacks
 };
 
 }  // namespace requal::health

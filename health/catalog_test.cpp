@@ -54,6 +54,22 @@ TEST(FaultCatalog, ASiteChangesJustWhatItNamesAndMayAddCodes) {
                   "xid-200 0000:02:00.0 reboot", "xid-13 0000:03:00.0 none"));
 }
 
+TEST(FaultCatalog, ASitesEntryKeepsTheChecksAndTheMutingOfItsFaultUnlessItNamesThem) {
+  const FaultCatalog catalog({"c.yaml",
+                              "version: 1\nxids: {48: {fix: migrate}, 79: {fix: reboot}, 13: "
+                              "{checks: gpu-sm, never_muted: "
+                              "true}}\nsxids: {99: {fix: reboot}}\nend: true"});
+  EXPECT_THAT(catalog.find("xid-48").checks, ElementsAre("gpu-memory"));
+  EXPECT_TRUE(catalog.find("xid-48").never_muted);
+  EXPECT_TRUE(catalog.find("xid-79").loses_device);
+  EXPECT_FALSE(catalog.find("xid-79").never_muted);
+  EXPECT_THAT(catalog.find("xid-13").checks, ElementsAre("gpu-sm"));
+  EXPECT_TRUE(catalog.find("xid-13").never_muted);
+  for (const char* known_or_not : {"sxid-20034", "sxid-99", "sxid-1"}) {
+    EXPECT_THAT(catalog.find(known_or_not).checks, ElementsAre("gpu-peer", "nccl-local"));
+  }
+}
+
 TEST(FaultCatalog, AMistakeInASitesFileIsNamedByItsLine) {
   const Scratch site;
   for (const auto& [text, cause] :
@@ -62,7 +78,9 @@ TEST(FaultCatalog, AMistakeInASitesFileIsNamedByItsLine) {
         {"faults: {hung-tsk: {fix: none}}", "did you mean 'hung-task'"},
         {"xids: {13: {times: 3}}", "needs 'within'"},
         {"xids: {13: {within: 3 GB}}", "GB"},
-        {"xids: {13: {follows: xid-999}}", "xid-999"}}) {
+        {"xids: {13: {follows: xid-999}}", "xid-999"},
+        {"xids: {13: {checks: gpu-memroy}}", "did you mean 'gpu-memory'"},
+        {"sxid_checks: [gpu-peer]", "sxid_checks"}}) {
     const fs::path file = site.write("c.yaml", fmt::format("version: 1\n{}\nend: true", text));
     EXPECT_THAT(refusal([&] { static_cast<void>(FaultCatalog(read_site_faults(file))); }),
                 AllOf(HasSubstr("c.yaml:2"), HasSubstr(cause)));

@@ -59,6 +59,8 @@ struct Version {
   std::string of;  // a device, or "kernel"
   std::string model;
   std::string version;
+
+  bool operator==(const Version&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Version, (), (of, model, version))
 

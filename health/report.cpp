@@ -68,7 +68,10 @@ AgentReport read_report(std::string_view text) {
   if (text.size() > AgentReport::kMostBytes) {
     throw JsonError("the report is larger than 2 MiB");
   }
-  json::value document = parse_json(text);
+  return report_from(parse_json(text));
+}
+
+AgentReport report_from(json::value document) {
   if (as_number(member(document, "version")) != AgentReport().version) {
     throw JsonError("the report is of a version that this requal does not know");
   }

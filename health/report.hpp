@@ -46,5 +46,6 @@ void note_delivered(Ledger& ledger, const AgentReport& report);
 
 // Of an agent that is trusted for nothing: its texts come back printable. Throws JsonError.
 AgentReport read_report(std::string_view text);
+AgentReport report_from(json::value document);
 
 }  // namespace requal::health

@@ -143,6 +143,12 @@ std::string ProcessResult::describe() const {
   return "printed more than its limit";
 }
 
+std::string ProcessResult::describe_with_output() const {
+  const std::string words = ending == ProcessEnding::stopped ? "" : last_lines(out);
+  return words.empty() ? describe()
+                       : describe() + (last_lines(err).empty() ? ": " : "; it printed: ") + words;
+}
+
 Process::Process(const Command& command) : max_output_bytes_(command.max_output_bytes) {
   Launch launch(command);
   const UniqueFd input(memfd_create("input", MFD_CLOEXEC));

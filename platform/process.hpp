@@ -30,6 +30,8 @@ struct ProcessResult {
   [[nodiscard]] bool succeeded() const { return ending == ProcessEnding::exited && code == 0; }
   // "exited with status 1: <its last words>"
   [[nodiscard]] std::string describe() const;
+  // With its last words on standard output too, for a program whose output is no data or secret.
+  [[nodiscard]] std::string describe_with_output() const;
 };
 BOOST_DESCRIBE_STRUCT(ProcessResult, (), (ending, code, out, err))
 

@@ -70,8 +70,9 @@ def post_reports(port: int, reports: Iterable[tuple[str, bytes]]) -> None:
                 agent = socket.socket()
                 agent.connect(("127.0.0.1", port))
                 agent.sendall(
-                    f"POST /v1/agent-reports HTTP/1.1\r\nhost: bench\r\nauthorization: Bearer "
-                    f"{each[0]}\r\ncontent-length: {len(each[1])}\r\n\r\n".encode() + each[1])
+                    f"POST /v1/agent-reports HTTP/1.1\r\nhost: bench\r\nconnection: close\r\n"
+                    f"authorization: Bearer {each[0]}\r\n"
+                    f"content-length: {len(each[1])}\r\n\r\n".encode() + each[1])
                 selector.register(agent, selectors.EVENT_READ, agent)
             if not selector.get_map():
                 return

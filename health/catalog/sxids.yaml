@@ -1,5 +1,6 @@
 # The codes are NVIDIA's. Where a line says Fatal or Non-fatal, its word counts.
 version: 1
+sxid_checks: [gpu-peer, nccl-local]
 sxids:
   10001: {mnemonic: HOST_PRIV_ERROR,
     text: "The driver's access to a register of the NVSwitch failed."}

@@ -66,6 +66,7 @@ xids:
     text: "The GPU stopped answering the driver."}
   47: {mnemonic: ROBUST_CHANNEL_NVENC0_ERROR}
   48: {mnemonic: ROBUST_CHANNEL_GPU_ECC_DBE, severity: critical, fix: reboot, hardware: true,
+    checks: [gpu-memory], never_muted: true,
     text: "GPU memory had an error that ECC could not correct. A reset takes the row out of use."}
   49: {mnemonic: SILENT_RUNNING_CONSTANT_LEVEL_SET_BY_REGISTRY}
   50: {mnemonic: SILENT_RUNNING_LEVEL_TRANSITION_DUE_TO_RC_ERROR}
@@ -85,8 +86,10 @@ xids:
   62: {mnemonic: PMU_HALT_ERROR, severity: critical, fix: reboot,
     text: "The GPU's power-management processor has halted."}
   63: {mnemonic: INFOROM_DRAM_RETIREMENT_EVENT, severity: warning, fix: reboot, secondary: true,
+    checks: [gpu-memory], never_muted: true,
     text: "A row of GPU memory was marked for replacement, which takes effect at the next reset."}
   64: {mnemonic: INFOROM_DRAM_RETIREMENT_FAILURE, severity: critical, fix: migrate, hardware: true,
+    checks: [gpu-memory], never_muted: true,
     text: "A bad row of GPU memory could not be replaced. No reset mends this."}
   65: {mnemonic: ROBUST_CHANNEL_NVENC1_ERROR}
   66: {mnemonic: ROBUST_CHANNEL_FECS_ERR_REG_ACCESS_VIOLATION, severity: warning,
@@ -106,6 +109,7 @@ xids:
   73: {mnemonic: ROBUST_CHANNEL_NVENC2_ERROR}
   74: {mnemonic: NVLINK_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "An NVLink failed, at this GPU or at its far end."}
   75: {mnemonic: ROBUST_CHANNEL_CE6_ERROR, severity: warning,
     text: "Copy engine 6 faulted in a program's work; restart the program."}
@@ -116,6 +120,7 @@ xids:
   78: {mnemonic: VGPU_START_ERROR, severity: warning,
     text: "A virtual GPU could not start, since the host's and the guest's software do not match."}
   79: {mnemonic: ROBUST_CHANNEL_GPU_HAS_FALLEN_OFF_THE_BUS, severity: critical, fix: migrate, hardware: true,
+    checks: [gpu-transfer, gpu-peer, nccl-local, gpu-power], loses_device: true,
     text: "The GPU no longer answers on the PCIe bus. Rebooting a VM does not bring it back."}
   80: {mnemonic: PBDMA_PUSHBUFFER_CRC_MISMATCH, severity: info,
     text: "A buffer of commands failed its checksum."}
@@ -138,12 +143,15 @@ xids:
   90: {mnemonic: LTC_ERROR}
   91: {mnemonic: RESERVED_XID}
   92: {mnemonic: EXCESSIVE_SBE_INTERRUPTS, severity: warning,
+    checks: [gpu-memory], never_muted: true,
     text: "ECC is correcting errors in GPU memory at a high rate."}
   93: {mnemonic: INFOROM_ERASE_LIMIT_EXCEEDED, severity: info,
     text: "The GPU's record of errors has been rewritten more often than it is rated for."}
   94: {mnemonic: ROBUST_CHANNEL_CONTAINED_ERROR, severity: warning, hardware: true,
+    checks: [gpu-memory], never_muted: true,
     text: "A memory error was confined to one program, which must be restarted. The others are unharmed."}
   95: {mnemonic: ROBUST_CHANNEL_UNCONTAINED_ERROR, severity: critical, fix: reboot, hardware: true,
+    checks: [gpu-memory], never_muted: true,
     text: "A memory error could not be confined, so every program on the GPU may be affected."}
   96: {mnemonic: ROBUST_CHANNEL_NVDEC5_ERROR, severity: warning,
     text: "Video decoder 5 faulted in a program's work; restart the program."}
@@ -220,6 +228,7 @@ xids:
   139: {mnemonic: ROBUST_CHANNEL_OFA1_ERROR, severity: warning,
     text: "Optical-flow engine 1 faulted in a program's work; restart the program."}
   140: {mnemonic: UNRECOVERABLE_ECC_ERROR_ESCAPE, severity: critical, fix: reboot, hardware: true,
+    checks: [gpu-memory], never_muted: true,
     text: "GPU memory had an uncorrectable error that the driver could not deal with."}
   141: {mnemonic: ROBUST_CHANNEL_FAST_PATH_ERROR, severity: warning,
     text: "A fast path of the driver reported an error that needs no action."}
@@ -229,24 +238,31 @@ xids:
     text: "The GPU failed to start up."}
   144: {mnemonic: NVLINK_SAW_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The SAW unit of an NVLink reported an error. The line says whether it was fatal."}
   145: {mnemonic: NVLINK_RLW_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The RLW unit of an NVLink reported an error. The line says whether it was fatal."}
   146: {mnemonic: NVLINK_TLW_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The TLW unit of an NVLink reported an error. The line says whether it was fatal."}
   147: {mnemonic: NVLINK_TREX_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The TREX unit of an NVLink reported an error. The line says whether it was fatal."}
   148: {mnemonic: NVLINK_NVLPW_CTRL_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The NVLPW control unit of an NVLink reported an error. The line says whether it was fatal."}
   149: {mnemonic: NVLINK_NETIR_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The NETIR unit of an NVLink reported an error. The line says whether it was fatal."}
   150: {mnemonic: NVLINK_MSE_ERROR, severity: critical, fix: migrate, hardware: true,
     follows: [xid-79, gpu-off-the-bus],
+    checks: [gpu-peer, nccl-local],
     text: "The MSE unit of an NVLink reported an error. The line says whether it was fatal."}
   151: {mnemonic: ROBUST_CHANNEL_KEY_ROTATION_ERROR, severity: critical, fix: reboot,
     text: "Confidential computing failed to change its keys."}
@@ -257,6 +273,7 @@ xids:
   154: {mnemonic: GPU_RECOVERY_ACTION_CHANGED, severity: info, secondary: true,
     text: "The driver says what the GPU needs after an earlier error."}
   155: {mnemonic: NVLINK_SW_DEFINED_ERROR, severity: critical, fix: reboot,
+    checks: [gpu-peer, nccl-local],
     text: "Software took an NVLink down."}
   156: {mnemonic: RESOURCE_RETIREMENT_EVENT, severity: warning, fix: reboot,
     text: "A faulty unit of the GPU was retired, which takes effect at the next reset."}
@@ -289,8 +306,10 @@ xids:
   170: {mnemonic: NVLINK_SECURE_OTHER, severity: warning,
     text: "Secure NVLink reported an error other than one of encryption."}
   171: {mnemonic: UNCORRECTABLE_DRAM_ERROR, severity: critical, fix: reboot, hardware: true, secondary: true,
+    checks: [gpu-memory], never_muted: true,
     text: "The uncorrectable error was in the GPU's DRAM."}
   172: {mnemonic: UNCORRECTABLE_SRAM_ERROR, severity: critical, fix: reboot, hardware: true, secondary: true,
+    checks: [gpu-memory, gpu-sm], never_muted: true,
     text: "The uncorrectable error was in the GPU's SRAM. See whether its SRAM threshold has been passed."}
   173: {mnemonic: C2C_FATAL_LINK_FAILURE, severity: critical, fix: migrate, hardware: true,
     text: "The link between the CPU and the GPU has failed."}

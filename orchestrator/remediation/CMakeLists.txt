@@ -1,6 +1,10 @@
-requal_library(remediation OPTIMISED PUBLIC health)
+requal_library(remediation OPTIMISED PUBLIC health store)
 
-requal_test(remediation_test SOURCES muting_test.cpp replay_test.cpp rules_test.cpp LINK remediation)
+requal_test(remediation_test
+  SOURCES breaker_test.cpp health_state_test.cpp jobs_test.cpp known_bugs_test.cpp muting_test.cpp
+          recommendation_test.cpp replay_test.cpp revalidation_test.cpp steps_test.cpp
+          stored_state_test.cpp storm_test.cpp
+  LINK remediation)
 requal_test(simulation_test OPTIMISED SOURCES simulation_test.cpp LINK remediation)
 
 add_subdirectory(policies)

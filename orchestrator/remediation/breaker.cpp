@@ -1,6 +1,6 @@
 // Rule 23: an alert that spreads has a likelier cause than that many broken hosts.
 #include <algorithm>
-#include <cmath>
+#include <bit>
 
 #include <fmt/format.h>
 
@@ -9,115 +9,126 @@
 namespace requal::remediation {
 namespace {
 
-constexpr size_t kMostHits = 2000;
-constexpr size_t kMostTraits = 32;
-constexpr double kChance = 0.05;
-
-Strings traits_of(const Decision& decision, const Node& node) {
-  std::set<std::string> traits;
-  for (const auto& [what, name] : {std::pair{"rack ", node.rack}, {"switch ", node.leaf_switch}}) {
-    if (!name.empty()) {
-      traits.insert(what + name);
-    }
-  }
-  for (const health::AgentReport* report :
-       {&node.chart.report, &decision.host(node.host).chart.report}) {
-    for (const health::Version& each : report->versions) {
-      if (traits.size() < kMostTraits) {
-        traits.insert(
-            fmt::format("{} version {}", each.model.empty() ? each.of : each.model, each.version));
-      }
-    }
-  }
-  return {traits.begin(), traits.end()};
+Population population_in(const StateIndex::OfCluster& cluster) {
+  return {cluster.present.size(), [&cluster](const std::string& trait) {
+            const auto found = cluster.traits.find(trait);
+            return found != cluster.traits.end() ? found->second : 0;
+          }};
 }
 
-using Hits = std::vector<const BreakerHit*>;
-
-Hits hits_since(const Cluster& cluster, const std::string& alert, int64_t since_ms) {
-  Hits hits;
-  for (const BreakerHit& hit : cluster.hits) {
-    if (hit.alert == alert && hit.at_ms >= since_ms) {
-      hits.push_back(&hit);
-    }
-  }
-  return hits;
-}
-
-Hits with_trait(Hits hits, const std::string& trait) {
-  std::erase_if(hits, [&](const BreakerHit* hit) { return !is_one_of(trait, hit->traits); });
-  return hits;
-}
-
-// Nearly all that were hit have the trait, and too few others do for that to be chance.
-bool follows(const Decision& decision, const Node& node, const std::string& trait, size_t sharing,
-             size_t hit) {
-  if (5 * sharing < 4 * hit) {
-    return false;
-  }
-  const std::vector<const Node*> nodes = decision.nodes_of(node.cluster);
-  const auto having = std::ranges::count_if(
-      nodes, [&](const Node* other) { return is_one_of(trait, traits_of(decision, *other)); });
-  return std::pow(static_cast<double>(having) / static_cast<double>(nodes.size()), sharing - 1) <
-         kChance;
-}
-
-void open(Decision& decision, const std::string& name, const Hits& hits, const std::string& how) {
-  Breaker breaker{.is_open = true, .opened_ms = decision.now_ms};
-  for (const BreakerHit* hit : hits) {
-    breaker.nodes.push_back(hit->node);
-  }
-  std::ranges::copy_if(
-      hits.front()->traits, std::back_inserter(breaker.shared),
-      [&](const std::string& trait) { return with_trait(hits, trait).size() == hits.size(); });
+void describe_spread(Breaker& breaker, const std::string& alert, const Spread& spread,
+                     const Population& all, const std::string& how) {
+  breaker.alert = alert;
+  breaker.count = std::ssize(spread);
+  breaker.shared = spread.shared(all);
   breaker.reason =
-      fmt::format("{} hit {} nodes {}{}", hits.front()->alert, hits.size(), how,
-                  breaker.shared.empty() ? "" : "; they share " + join(breaker.shared));
+      fmt::format("{} hit {} nodes {}{}", alert, spread.size(), how, spread.shared_text(all));
+}
+
+void open_if_tripped(Decision& decision, const std::string& name, const std::string& alert,
+                     Spread& spread, const Population& all) {
+  const Policy& policy = decision.cluster(name).policy;
+  const auto trip = spread.trip({policy.breaker_percent, policy.breaker_least, policy.breaker_most,
+                                 policy.breaker_window_ms, policy.breaker_long_window_ms},
+                                all, decision.now_ms);
+  if (!trip) {
+    return;
+  }
+  spread.forget_before(trip->since_ms);
+  Breaker& breaker = decision.edit_cluster(name).breaker;
+  breaker = {.is_open = true,
+             .opened_ms = decision.now_ms,
+             .nodes = spread.members(),
+             .since_ms = trip->since_ms};
+  describe_spread(breaker, alert, spread, all, trip->how);
   decision.event({.type = "breaker.opened",
                   .cluster = name,
                   .text = breaker.reason,
                   .data = to_json(breaker)});
-  decision.edit_cluster(name).breaker = breaker;
   decision.to_sweep.insert(name);
+}
+
+// The breaker tells of whichever alert has hit the most nodes. People hear again when that is
+// another alert, when the nodes share something else, and as their number doubles.
+void follow_storm(Decision& decision, const std::string& name, const std::string& alert,
+                  Spread& spread, const Population& all) {
+  const Breaker& known = decision.cluster(name).breaker;
+  spread.forget_before(known.since_ms);
+  const int64_t count = std::max(known.count, std::ssize(known.nodes));
+  if (std::ssize(spread) <= count && alert != known.alert) {
+    return;
+  }
+  const std::string old_alert = known.alert;
+  const Strings old_shared = known.shared;
+  Breaker& breaker = decision.edit_cluster(name).breaker;
+  describe_spread(breaker, alert, spread, all, "so far");
+  if (breaker.alert != old_alert || breaker.shared != old_shared ||
+      (breaker.count > count && std::has_single_bit(spread.size()))) {
+    decision.event({.type = "breaker.changed",
+                    .cluster = name,
+                    .text = breaker.reason,
+                    .data = json::object{{"alert", breaker.alert},
+                                         {"count", breaker.count},
+                                         {"shared", to_json(breaker.shared)}}});
+  }
 }
 
 }  // namespace
 
-void count_towards_breaker(Decision& decision, const Node& node, const health::Alert& alert) {
-  if (decision.cluster(node.cluster).breaker.is_open) {
-    return;
-  }
-  Cluster& cluster = decision.edit_cluster(node.cluster);
+void count_towards_breaker(Decision& decision, Node& node, const health::Alert& alert) {
+  const Cluster& cluster = decision.cluster(node.cluster);
   const Policy& policy = cluster.policy;
-  const int64_t now_ms = decision.now_ms;
-  std::erase_if(cluster.hits, [&](const BreakerHit& hit) {
-    return now_ms - hit.at_ms > std::max(policy.breaker_window_ms, policy.breaker_long_window_ms) ||
-           (hit.node == node.name && hit.alert == alert.name);
+  const int64_t oldest_ms =
+      cluster.breaker.is_open
+          ? cluster.breaker.since_ms
+          : decision.now_ms - std::max(policy.breaker_window_ms, policy.breaker_long_window_ms);
+  std::erase_if(node.hits, [&](const BreakerHit& hit) {
+    return hit.at_ms < oldest_ms || hit.alert == alert.name;
   });
-  if (cluster.hits.size() >= kMostHits) {
-    cluster.hits.erase(cluster.hits.begin());
+  node.hits.push_back({alert.name, node.name, traits_of(decision.state(), node), decision.now_ms});
+  // One rail of many nodes has a switch in common. One PCI address of many nodes has nothing.
+  if (alert.name.starts_with("rail-") && !alert.device.empty()) {
+    node.hits.back().traits.push_back("rail " + alert.device);
   }
-  const Strings traits = traits_of(decision, node);
-  cluster.hits.push_back({alert.name, node.name, traits, now_ms});
-  if (!alert.device.empty()) {
-    cluster.hits.back().traits.push_back((alert.name.starts_with("rail-") ? "rail " : "device ") +
-                                         alert.device);
+  decision.index(node);
+  StateIndex::OfCluster& indexed = decision.indexed().clusters[node.cluster];
+  (cluster.breaker.is_open ? follow_storm : open_if_tripped)(
+      decision, node.cluster, alert.name, indexed.spreads[alert.name], population_in(indexed));
+}
+
+void reset_breaker(Decision& decision, const BreakerReset& input) {
+  if (!decision.cluster(input.cluster).breaker.is_open) {
+    throw Refusal(Refusal::Kind::conflict, "the breaker is not open");
   }
-  const auto least = static_cast<size_t>(
-      std::max(std::min(((decision.size_of(node.cluster) * policy.breaker_percent) + 99) / 100,
-                        policy.breaker_most),
-               policy.breaker_least));
-  if (const Hits hits = hits_since(cluster, alert.name, now_ms - policy.breaker_window_ms);
-      hits.size() >= least) {
-    open(decision, node.cluster, hits, "within " + duration_text(policy.breaker_window_ms));
-    return;
+  Cluster& cluster = decision.edit_cluster(input.cluster);
+  decision.event({.type = "breaker.reset",
+                  .cluster = input.cluster,
+                  .actor = input.actor,
+                  .text = "the breaker was reset; it was open since " + cluster.breaker.reason});
+  cluster.breaker = {};
+  cluster.hits.clear();
+  for (const auto& [key, node] : decision.state().nodes) {
+    if (node.cluster == input.cluster && !node.hits.empty()) {
+      decision.edit_node(node.cluster, node.name).hits.clear();
+    }
   }
-  const Hits hits = hits_since(cluster, alert.name, now_ms - policy.breaker_long_window_ms);
-  for (const std::string& trait : traits) {
-    if (const Hits sharing = with_trait(hits, trait);
-        sharing.size() >= least && follows(decision, node, trait, sharing.size(), hits.size())) {
-      open(decision, node.cluster, sharing, "and follows " + trait);
-      return;
+  decision.to_sweep.insert(input.cluster);
+}
+
+void move_hits_to_nodes(Decision& decision, Cluster& cluster, const std::string& name) {
+  for (BreakerHit& hit : std::exchange(cluster.hits, {})) {
+    std::erase_if(hit.traits,
+                  [](const std::string& trait) { return trait.starts_with("device "); });
+    if (cluster.breaker.is_open && is_one_of(hit.node, cluster.breaker.nodes) &&
+        cluster.breaker.reason.starts_with(hit.alert + " hit ") && cluster.breaker.alert.empty()) {
+      cluster.breaker.alert = hit.alert;
+      cluster.breaker.count = std::ssize(cluster.breaker.nodes);
+      cluster.breaker.since_ms = hit.at_ms;
+    }
+    if (decision.state().nodes.contains(Node::key_of(name, hit.node))) {
+      Node& node = decision.edit_node(name, hit.node);
+      node.hits.push_back(hit);
+      decision.index(node);
     }
   }
 }

@@ -45,17 +45,21 @@ std::vector<const Node*> Decision::nodes_of(const std::string& cluster) const {
   return nodes;
 }
 
-int Decision::size_of(const std::string& cluster) {
-  int& size = sizes_[cluster];
-  if (size == 0) {
-    engine_.reindex(edited_nodes_, {});
-    size = std::max(1, static_cast<int>(engine_.size_of(cluster)));
+int Decision::size_of(const std::string& cluster) const {
+  return std::max(1, static_cast<int>(engine_.size_of(cluster)));
+}
+
+Strings Decision::nodes_with_spare(const std::string& host) const {
+  Strings keys;
+  const auto& spares = indexed().spares;
+  for (auto at = spares.lower_bound({host, ""}); at != spares.end() && at->first == host; ++at) {
+    keys.push_back(at->second);
   }
-  return size;
+  return keys;
 }
 
 std::vector<const Node*> Decision::neighbours_of(const Node& node, size_t most) const {
-  const std::set<std::string>& keys = engine_.present_[node.cluster];
+  const std::set<std::string>& keys = indexed().clusters[node.cluster].present;
   std::vector<const Node*> nodes;
   auto at = keys.upper_bound(node.key());
   for (size_t left = std::min(most, keys.size()); left > 0; --left, ++at) {
@@ -70,8 +74,8 @@ std::vector<const Node*> Decision::neighbours_of(const Node& node, size_t most) 
 
 Strings Decision::unfit_hosts() const {
   std::set<std::string> names = edited_hosts_;
-  names.insert(engine_.validating_.begin(), engine_.validating_.end());
-  names.insert(engine_.hosts_.alerting.begin(), engine_.hosts_.alerting.end());
+  names.insert(indexed().validating_hosts.begin(), indexed().validating_hosts.end());
+  names.insert(indexed().alerting_hosts.begin(), indexed().alerting_hosts.end());
   std::erase_if(names, [&](const std::string& name) {
     return !host(name).revalidation && !is_sick(host(name));
   });
@@ -80,12 +84,12 @@ Strings Decision::unfit_hosts() const {
 
 Strings Decision::due_nodes() {
   index_edits();
-  return engine_.nodes_.due(now_ms);
+  return indexed().node_timers.due(now_ms);
 }
 
 Strings Decision::due_hosts() {
   index_edits();
-  return engine_.hosts_.due(now_ms);
+  return indexed().host_timers.due(now_ms);
 }
 
 Cluster& Decision::edit_cluster(const std::string& name) {
@@ -102,7 +106,7 @@ Node& Decision::edit_node(const std::string& cluster, const std::string& name) {
   if (is_new) {
     place->second.cluster = cluster;
     place->second.name = name;
-    sizes_.erase(cluster);
+    index(place->second);
   }
   return place->second;
 }
@@ -137,7 +141,7 @@ void Decision::forget_the_old() {
          [&](const JobFile& job) { return !job.task && now_ms - job.seen_ms > 7 * kDayMs; });
   forget(all.nodes, edited_nodes_, [&](const Node& node) {
     return node.view.is_gone && node.host.empty() && !node.task && node.spare.tenant.empty() &&
-           node.unannounced.empty() && !busy_nodes().contains(node.key()) &&
+           node.unannounced.empty() && !indexed().busy_nodes.contains(node.key()) &&
            now_ms - std::max(node.chart.report.sent_ms, node.cooled_ms) > kDayMs;
   });
   changes.nodes.insert(edited_nodes_.begin(), edited_nodes_.end());
@@ -148,11 +152,12 @@ Task Decision::issue(Task task) {
   return engine_.changes_.tasks.emplace_back(std::move(task));
 }
 
-void Decision::index(const Node& node) {
-  if (node.repair || !node.cordon.mark.empty()) {
-    engine_.busy_.insert(node.key());
-  } else {
-    engine_.busy_.erase(node.key());
+void Decision::index_edits() {
+  for (const std::string& key : std::exchange(edited_nodes_, {})) {
+    indexed().update_node(state(), key);
+  }
+  for (const std::string& name : std::exchange(edited_hosts_, {})) {
+    indexed().update_host(state(), name);
   }
 }
 

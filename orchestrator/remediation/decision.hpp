@@ -20,15 +20,23 @@ class Decision {
   // An empty one if there is none.
   [[nodiscard]] const HostRecord& host(const std::string& name) const;
   [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& cluster) const;
-  [[nodiscard]] const std::set<std::string>& busy_nodes() const { return engine_.busy_; }
+  // As of the last index() of each node.
+  [[nodiscard]] StateIndex& indexed() const { return engine_.index_; }
+  // The keys of the nodes whose repairs have reserved it.
+  [[nodiscard]] Strings nodes_with_spare(const std::string& host) const;
+  // Until the site has heard of a move, the host that was left may still be in its tenant's
+  // partition.
+  [[nodiscard]] bool awaits_announcement(const std::string& host) const {
+    return indexed().unannounced.contains(host);
+  }
   // Up to `most` other nodes of its cluster, those whose names follow its own.
   [[nodiscard]] std::vector<const Node*> neighbours_of(const Node& node, size_t most) const;
   // Those that are being validated, or have an alert that keeps them from being spares.
   [[nodiscard]] Strings unfit_hosts() const;
   Strings due_nodes();
   Strings due_hosts();
-  // Its nodes that are not gone.
-  int size_of(const std::string& cluster);
+  // Its nodes that are not gone; at least 1.
+  [[nodiscard]] int size_of(const std::string& cluster) const;
 
   // These make the record if there is none, and have it stored.
   Cluster& edit_cluster(const std::string& name);
@@ -44,9 +52,9 @@ class Decision {
   int64_t next_number(const std::string& of) { return ++edit_memo("last/" + of).number; }
   Task issue(Task task);
   void keep(const Repair& repair) { engine_.changes_.repairs[repair.id] = repair; }
-  void index(const Node& node);
-  // Of all that has been edited so far.
-  void index_edits() { engine_.reindex(edited_nodes_, edited_hosts_); }
+  void index(const Node& node) { indexed().update_node(state(), node.key()); }
+  // Of all that has been edited since the last call, before which all editing must be over.
+  void index_edits();
   Event& event(Event event);
   Event& event(const Node& node, const std::string& type, const std::string& text,
                const std::string& actor = kEngineActor);
@@ -54,14 +62,13 @@ class Decision {
   const int64_t now_ms;
   const health::FaultCatalog& catalog;
   const Guards& guards;
-  // Clusters in which something was freed that other repairs may wait for.
+  // Clusters whose repairs must all be decided afresh.
   std::set<std::string> to_sweep;
 
  private:
   Engine& engine_;
   std::set<std::string> edited_nodes_;
   std::set<std::string> edited_hosts_;
-  std::map<std::string, int> sizes_;
   const HostRecord no_host_;
 };
 
@@ -71,7 +78,7 @@ void wake_by(int64_t& wake_ms, int64_t at_ms, int64_t now_ms);
 void record(Occurrences& occurrences, const Occurrence& added, int64_t kept_ms);
 int count_since(const Occurrences& occurrences, const std::string& what, int64_t since_ms);
 
-// charts.cpp
+// health_state.cpp
 void take_report(Decision& decision, HealthState& chart, const health::AgentReport& report);
 void take_signal(Decision& decision, HealthState& chart, const OutsideSignal& signal, bool holds);
 void take_conditions(Decision& decision, Node& node);
@@ -89,7 +96,10 @@ void note_warnings(Decision& decision, Node& node,
                    const std::vector<health::SidedEpisode>& episodes);
 
 // breaker.cpp
-void count_towards_breaker(Decision& decision, const Node& node, const health::Alert& alert);
+void count_towards_breaker(Decision& decision, Node& node, const health::Alert& alert);
+void reset_breaker(Decision& decision, const BreakerReset& input);
+// Those that a store of version 4 has with the cluster.
+void move_hits_to_nodes(Decision& decision, Cluster& cluster, const std::string& name);
 
 // recommendation.cpp
 Remedy remedy_for(const health::Alert& alert);

@@ -9,14 +9,6 @@
 namespace requal::remediation {
 namespace {
 
-void set_member(std::set<std::string>& keys, const std::string& key, bool is_in) {
-  if (is_in) {
-    keys.insert(key);
-  } else {
-    keys.erase(key);
-  }
-}
-
 template <class Records>
 std::set<std::string> keys_of(const Records& records) {
   std::set<std::string> keys;
@@ -31,15 +23,19 @@ class Dispatch {
  public:
   explicit Dispatch(Decision& decision) : decision_(decision), state_(decision.state()) {}
 
-  Reply operator()(const Tick& /*tick*/) {
+  Reply operator()(const Tick& tick) {
     std::ranges::for_each(decision_.due_nodes(), std::bind_front(&Dispatch::reconcile_node, this));
     std::ranges::for_each(decision_.due_hosts(), std::bind_front(&Dispatch::reconcile_host, this));
-    decision_.forget_the_old();
+    if (tick.forgets_the_old) {
+      decision_.forget_the_old();
+    }
     return {};
   }
 
   Reply operator()(const Configured& input) {
-    decision_.edit_cluster(input.cluster).provider = input.provider;
+    Cluster& cluster = decision_.edit_cluster(input.cluster);
+    cluster.provider = input.provider;
+    move_hits_to_nodes(decision_, cluster, input.cluster);
     reconcile_cluster(input.cluster);
     return {};
   }
@@ -113,6 +109,7 @@ class Dispatch {
       if (known == state_.nodes.end() ? !view.is_gone : known->second.view != view) {
         Node& node = decision_.edit_node(input.cluster, view.name);
         take_view(decision_, node, view, false);
+        decision_.index(node);
         changed.push_back(node.key());
       }
     };
@@ -126,9 +123,6 @@ class Dispatch {
       }
     }
     std::ranges::for_each(changed, std::bind_front(&Dispatch::reconcile_node, this));
-    if (!changed.empty() && (input.is_all || changed.size() > 1)) {
-      decision_.to_sweep.insert(input.cluster);
-    }
     return {};
   }
 
@@ -211,17 +205,7 @@ class Dispatch {
   }
 
   Reply operator()(const BreakerReset& input) {
-    if (!decision_.cluster(input.cluster).breaker.is_open) {
-      throw Refusal(Refusal::Kind::conflict, "the breaker is not open");
-    }
-    Cluster& cluster = decision_.edit_cluster(input.cluster);
-    decision_.event({.type = "breaker.reset",
-                     .cluster = input.cluster,
-                     .actor = input.actor,
-                     .text = "the breaker was reset; it was open since " + cluster.breaker.reason});
-    cluster.breaker = {};
-    cluster.hits.clear();
-    decision_.to_sweep.insert(input.cluster);
+    reset_breaker(decision_, input);
     return {};
   }
 
@@ -252,16 +236,18 @@ class Dispatch {
 
   // The oldest repair has the first claim on what was freed.
   void sweep() {
-    while (!decision_.to_sweep.empty()) {
-      const std::string cluster = decision_.to_sweep.extract(decision_.to_sweep.begin()).value();
-      std::map<int64_t, std::string> by_age;
-      for (const std::string& key : decision_.busy_nodes()) {
-        if (const Node& node = state_.nodes.at(key); node.cluster == cluster && node.repair) {
-          by_age[node.repair->id] = key;
-        }
+    StateIndex& index = decision_.indexed();
+    for (decision_.index_edits(); !decision_.to_sweep.empty() || !index.freed.empty();
+         decision_.index_edits()) {
+      if (decision_.to_sweep.empty()) {
+        offer_places(index.waiting[index.freed.extract(index.freed.begin()).value()]);
+        continue;
       }
-      for (const auto& [id, key] : by_age) {
-        reconcile_node(key);
+      const std::string cluster = decision_.to_sweep.extract(decision_.to_sweep.begin()).value();
+      for (const auto& [id, key] : StateIndex::ByAge(index.repairs)) {
+        if (state_.nodes.at(key).cluster == cluster) {
+          reconcile_node(key);
+        }
       }
     }
   }
@@ -289,15 +275,24 @@ class Dispatch {
     reconcile(decision_, decision_.edit_node(node.cluster, node.name));
   }
 
+  // Once one has to go on waiting, so have all behind it.
+  void offer_places(const StateIndex::ByAge& waiting) {
+    while (!waiting.empty()) {
+      const auto [id, key] = *waiting.begin();
+      reconcile_node(key);
+      if (waiting.contains(id)) {
+        return;
+      }
+    }
+  }
+
   void reconcile_host(const std::string& name) {
     reconcile(decision_, name, decision_.edit_host(name));
     for (const std::string& key : Strings(decision_.host(name).nodes)) {
       reconcile_node(key);
     }
-    for (const std::string& key : std::set(decision_.busy_nodes())) {
-      if (state_.nodes.at(key).spare.host == name) {
-        reconcile_node(key);
-      }
+    for (const std::string& key : decision_.nodes_with_spare(name)) {
+      reconcile_node(key);
     }
   }
 
@@ -339,7 +334,6 @@ Reply Engine::apply(const Input& input, int64_t now_ms) {
   Dispatch dispatch(decision);
   const Reply reply = std::visit(dispatch, input);
   dispatch.sweep();
-  decision.index_edits();
   return reply;
 }
 
@@ -358,47 +352,52 @@ void Engine::adopt(State newer, const Changes& keys) {
   reindex(keys.nodes, keys.hosts);
 }
 
-void Engine::Index::update(const std::string& key, int64_t at_ms, bool alerts) {
-  set_member(alerting, key, alerts);
-  if (const auto old = wake_ms.extract(key)) {
-    by_wake.erase({old.mapped(), key});
-  }
-  if (at_ms != 0) {
-    wake_ms[key] = at_ms;
-    by_wake.emplace(at_ms, key);
-  }
-}
-
-Strings Engine::Index::due(int64_t now_ms) const {
-  Strings keys;
-  for (auto at = by_wake.begin(); at != by_wake.end() && at->first <= now_ms; ++at) {
-    keys.push_back(at->second);
-  }
-  std::ranges::sort(keys);
-  return keys;
-}
-
+// Whoever stored the records has offered the places that they freed.
 void Engine::reindex(const std::set<std::string>& nodes, const std::set<std::string>& hosts) {
   for (const std::string& key : nodes) {
-    const auto found = state_.nodes.find(key);
-    const Node* node = found != state_.nodes.end() ? &found->second : nullptr;
-    nodes_.update(key, node != nullptr ? node->wake_ms : 0,
-                  node != nullptr && !node->chart.alerts.empty());
-    set_member(busy_, key, node != nullptr && (node->repair || !node->cordon.mark.empty()));
-    set_member(present_[key.substr(0, key.find('/'))], key, node != nullptr && node->is_present());
+    index_.update_node(state_, key);
   }
   for (const std::string& name : hosts) {
-    const auto found = state_.hosts.find(name);
-    const bool exists = found != state_.hosts.end();
-    set_member(validating_, name, exists && found->second.revalidation);
-    hosts_.update(name, exists ? found->second.wake_ms : 0,
-                  exists && !found->second.chart.alerts.empty());
+    index_.update_host(state_, name);
   }
+  index_.freed.clear();
 }
 
 size_t Engine::size_of(const std::string& cluster) const {
-  const auto found = present_.find(cluster);
-  return found != present_.end() ? found->second.size() : 0;
+  const auto found = index_.clusters.find(cluster);
+  return found != index_.clusters.end() ? found->second.present.size() : 0;
+}
+
+std::optional<int64_t> Engine::time_of_same(const Reported& input) const {
+  const auto has_news_for = [&](const Node& node) {
+    return (node.repair && node.repair->acted_ms != 0) ||
+           has_news(node.chart.report, input.report, *catalog_);
+  };
+  if (!input.cluster.empty()) {
+    const auto node = state_.nodes.find(Node::key_of(input.cluster, input.report.name));
+    return node == state_.nodes.end() || has_news_for(node->second)
+               ? std::nullopt
+               : std::optional(node->second.chart.report.sent_ms);
+  }
+  const auto host = state_.hosts.find(input.report.name);
+  if (host == state_.hosts.end() || has_news(host->second.chart.report, input.report, *catalog_) ||
+      std::ranges::any_of(host->second.nodes, [&](const std::string& key) {
+        const Node& node = state_.nodes.at(key);
+        return node.is_bare_metal() && has_news_for(node);
+      })) {
+    return std::nullopt;
+  }
+  return host->second.chart.report.sent_ms;
+}
+
+Breaker Engine::breaker_of(const std::string& cluster) const {
+  const auto known = state_.clusters.find(cluster);
+  Breaker breaker = known != state_.clusters.end() ? known->second.breaker : Breaker();
+  if (const auto own = index_.clusters.find(cluster);
+      own != index_.clusters.end() && own->second.spreads.contains(breaker.alert)) {
+    breaker.nodes = own->second.spreads.at(breaker.alert).members(breaker.since_ms);
+  }
+  return breaker;
 }
 
 std::vector<Task> Engine::tasks() const {
@@ -417,10 +416,8 @@ std::vector<Task> Engine::tasks() const {
 }
 
 int64_t Engine::next_wake_ms() const {
-  int64_t next_ms = 0;
-  for (const Index* index : {&nodes_, &hosts_}) {
-    wake_by(next_ms, index->by_wake.empty() ? 0 : index->by_wake.begin()->first, 0);
-  }
+  int64_t next_ms = index_.node_timers.next_ms();
+  wake_by(next_ms, index_.host_timers.next_ms(), 0);
   return next_ms;
 }
 

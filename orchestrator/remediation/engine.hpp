@@ -1,11 +1,10 @@
 #pragma once
 // Decides. It knows no clock, file or socket, so the server, a replay and the simulation all run
 // it.
-#include <set>
-
 #include "health/board.hpp"
 #include "orchestrator/remediation/guards.hpp"
 #include "orchestrator/remediation/inputs.hpp"
+#include "orchestrator/remediation/state_index.hpp"
 
 namespace requal::remediation {
 
@@ -41,38 +40,32 @@ class Engine {
   // When a Tick will next change something; 0 for never.
   [[nodiscard]] int64_t next_wake_ms() const;
   // The keys of the nodes, and the names of the hosts, that have alerts.
-  [[nodiscard]] const std::set<std::string>& alerting_nodes() const { return nodes_.alerting; }
-  [[nodiscard]] const std::set<std::string>& alerting_hosts() const { return hosts_.alerting; }
+  [[nodiscard]] const std::set<std::string>& alerting_nodes() const {
+    return index_.alerting_nodes;
+  }
+  [[nodiscard]] const std::set<std::string>& alerting_hosts() const {
+    return index_.alerting_hosts;
+  }
   // Those that have a repair or a cordon.
-  [[nodiscard]] const std::set<std::string>& busy_nodes() const { return busy_; }
-  [[nodiscard]] size_t validating_hosts() const { return validating_.size(); }
+  [[nodiscard]] const std::set<std::string>& busy_nodes() const { return index_.busy_nodes; }
+  [[nodiscard]] size_t validating_hosts() const { return index_.validating_hosts.size(); }
   // Its nodes that are not gone.
   [[nodiscard]] size_t size_of(const std::string& cluster) const;
+  // When the report was taken that this one only repeats. Nothing if it has news.
+  [[nodiscard]] std::optional<int64_t> time_of_same(const Reported& input) const;
+  // With all the nodes that its alert has hit so far.
+  [[nodiscard]] Breaker breaker_of(const std::string& cluster) const;
   [[nodiscard]] health::NodeHealth health_of(const Node& node, int64_t now_ms) const;
 
  private:
   friend class Decision;
-
-  // So that no input costs more in a larger fleet.
-  struct Index {
-    std::set<std::string> alerting;
-    std::map<std::string, int64_t> wake_ms;
-    std::set<std::pair<int64_t, std::string>> by_wake;
-
-    void update(const std::string& key, int64_t at_ms, bool alerts);
-    [[nodiscard]] Strings due(int64_t now_ms) const;
-  };
 
   void reindex(const std::set<std::string>& nodes, const std::set<std::string>& hosts);
 
   const health::FaultCatalog* catalog_;
   Guards guards_;
   State state_;
-  std::set<std::string> busy_;
-  std::set<std::string> validating_;
-  Index nodes_;
-  Index hosts_;
-  std::map<std::string, std::set<std::string>> present_;  // by cluster, its nodes that are not gone
+  StateIndex index_;
   Changes changes_;
 };
 

@@ -28,7 +28,7 @@ std::string cooldown(const Case& it) {
 
 std::string breaker(const Case& it) {
   return it.cluster.breaker.is_open && (it.is_early || !it.repair.is_approved_by_person)
-             ? "the breaker is open: " + it.cluster.breaker.reason
+             ? "the breaker is open, since an alert has spread"
              : "";
 }
 
@@ -108,9 +108,9 @@ bool has_booted_anew(const Node& node, const Repair& repair) {
 Guards all_guards() {
   return {{kEvidenceGuard, 1, Gate::cordon, evidence}, {"breaker", 23, Gate::cordon, breaker},
           {"consent", 8, Gate::cordon, consent},       {"cooldown", 21, Gate::cordon, cooldown},
-          {"budget", 22, Gate::cordon, budget},        {"shadow", 0, Gate::cordon, shadow},
+          {kBudgetGuard, 22, Gate::cordon, budget},    {"shadow", 0, Gate::cordon, shadow},
           {"cordon", 15, Gate::drain, cordon},         {kIdleGuard, 10, Gate::drain, idle},
-          {kCapacityGuard, 20, Gate::drain, capacity}, {"pool", 22, Gate::drain, pool},
+          {kCapacityGuard, 20, Gate::drain, capacity}, {kPoolGuard, 22, Gate::drain, pool},
           {"health", 15, Gate::rejoin, well}};
 }
 

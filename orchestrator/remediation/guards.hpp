@@ -36,6 +36,8 @@ using Guards = std::vector<Guard>;
 Guards all_guards();
 
 inline constexpr const char* kEvidenceGuard = "evidence";
+inline constexpr const char* kBudgetGuard = "budget";
+inline constexpr const char* kPoolGuard = "pool";
 inline constexpr const char* kIdleGuard = "idle";
 inline constexpr const char* kCapacityGuard = "capacity";
 

@@ -1,6 +1,5 @@
 // Makes what agents and others say of a node or a host into its alerts.
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
@@ -22,32 +21,6 @@ constexpr size_t kMostOutside = 64;
 constexpr int64_t kLateReportMs = 10 * kMinuteMs;
 // A condition that no agent has seen for so long is not known to hold.
 constexpr int64_t kUnconfirmedMs = 2 * kMinuteMs;
-
-// What does harm while it waits, and what a part says of its own cells, which no pulled cable or
-// reboot brings about.
-constexpr auto kNeverMuted = std::to_array<std::string_view>({"coolant-leak",
-                                                              "host-overheating",
-                                                              "memory-uncorrected-error",
-                                                              "memory-corrected-errors",
-                                                              "gpu-ecc-uncorrected",
-                                                              "gpu-ecc-corrected",
-                                                              "gpu-row-remap-pending",
-                                                              "gpu-row-remap-failed",
-                                                              "gpu-row-remap-limit",
-                                                              "gpu-sram-threshold",
-                                                              "gpu-worn",
-                                                              "drive-media-error",
-                                                              "drive-warning",
-                                                              "drive-worn",
-                                                              "xid-48",
-                                                              "xid-63",
-                                                              "xid-64",
-                                                              "xid-92",
-                                                              "xid-94",
-                                                              "xid-95",
-                                                              "xid-140",
-                                                              "xid-171",
-                                                              "xid-172"});
 
 bool is_event(const OutsideSignal& signal) {
   return signal.fault.starts_with("xid-") || signal.fault.starts_with("sxid-");
@@ -96,9 +69,10 @@ void add(std::vector<SidedEpisode>& to, const std::vector<Episode>& episodes, Si
 
 bool was_ever_muted(const HostRecord& host) { return host.muted_until_ms != 0; }
 
-bool mutes(const HostRecord& host, const std::string& fault, int64_t at_ms) {
+bool mutes(const Decision& decision, const HostRecord& host, const std::string& fault,
+           int64_t at_ms) {
   return at_ms >= host.muted_from_ms && at_ms < host.muted_until_ms &&
-         std::ranges::count(kNeverMuted, fault) == 0;
+         !decision.catalog.find(fault).never_muted;
 }
 
 bool stands(const HealthState& chart, const std::string& fault, const std::string& device) {
@@ -142,7 +116,7 @@ const Episode* earlier_of(const Episode& event, const std::vector<Episode>& befo
 // before and after. This takes the window's share out again.
 void mute_event(const Decision& decision, const HostRecord& host, Episode& event,
                 const Episode* earlier) {
-  const auto is_muted = [&](int64_t at_ms) { return mutes(host, event.fault, at_ms); };
+  const auto is_muted = [&](int64_t at_ms) { return mutes(decision, host, event.fault, at_ms); };
   std::erase_if(event.recent, [&](const health::Burst& burst) { return is_muted(burst.at_ms); });
   if (std::exchange(event.is_latched, false)) {
     event.is_latched = (earlier != nullptr && earlier->is_latched) ||
@@ -161,7 +135,7 @@ void mute_event(const Decision& decision, const HostRecord& host, Episode& event
 void mute_outside_events(Decision& decision, const std::string& host, HealthState& chart) {
   for (OutsideSignal& signal : chart.outside) {
     if (!signal.is_dismissed && is_event(signal) &&
-        mutes(decision.host(host), signal.fault, signal.since_ms) &&
+        mutes(decision, decision.host(host), signal.fault, signal.since_ms) &&
         !stands(chart, signal.fault, signal.device)) {
       signal.is_dismissed = true;
       owe_validation(decision, host, decision.catalog.find(signal.fault), signal.device);
@@ -174,7 +148,7 @@ void mute_conditions(const Decision& decision, const HostRecord& host, const Hea
                      std::vector<SidedEpisode>& episodes, int64_t& wake_ms) {
   const auto is_muted = [&](const SidedEpisode& sided) {
     const Episode& episode = *sided.episode;
-    return episode.is_condition && mutes(host, episode.fault, episode.first_ms) &&
+    return episode.is_condition && mutes(decision, host, episode.fault, episode.first_ms) &&
            (decision.now_ms < host.muted_until_ms ||
             episode.last_ms < host.muted_until_ms - kUnconfirmedMs) &&
            !stands(chart, episode.fault, episode.device);
@@ -205,7 +179,8 @@ void take_report_on(Decision& decision, const std::string& host_name, HealthStat
       const Episode* earlier = earlier_of(episode, before);
       const health::Fault fault =
           as_the_line_has_it(decision.catalog.find(episode.fault), episode.fix);
-      const bool is_repeat = earlier != nullptr && mutes(host, fault.name, earlier->last_ms) &&
+      const bool is_repeat = earlier != nullptr &&
+                             mutes(decision, host, fault.name, earlier->last_ms) &&
                              is_one_of(fault.name, host.muted_faults);
       const bool would_raise =
           !episode.is_dismissed && !is_repeat && episode.is_due(fault, episode.last_ms);

@@ -6,7 +6,9 @@
 
 namespace requal::remediation {
 
-struct Tick {};
+struct Tick {
+  bool forgets_the_old = false;  // which takes a pass over all records
+};
 
 struct Configured {
   std::string cluster;

@@ -97,10 +97,9 @@ Task task_for(const Decision& decision, const Node& node, TaskKind kind) {
       .avoid = kind == TaskKind::reserve ? hosts_to_avoid(decision) : Strings()};
 }
 
-void drop_cordon(Decision& decision, Node& node) {
+void drop_cordon(Node& node) {
   node.cordon = {};
   node.progress.is_idle = node.progress.is_drained = false;
-  decision.to_sweep.insert(node.cluster);
 }
 
 // The operator wins, and what is gone stays gone.
@@ -110,7 +109,7 @@ void heed_fresh_view(Decision& decision, Node& node, const NodeView& view, bool 
     if (!has_acted) {
       decline_alerts(node);
       end_repair(decision, node, Phase::cancelled, "the node is gone from its scheduler");
-      drop_cordon(decision, node);
+      drop_cordon(node);
     }
   } else if (view.is_cordoned && (!node.cordon.is_ours || view.cordon_mark == node.cordon.mark)) {
     node.cordon.is_seen = !node.cordon.mark.empty();
@@ -119,7 +118,7 @@ void heed_fresh_view(Decision& decision, Node& node, const NodeView& view, bool 
     decline_alerts(node);
     decision.event(node, "node.uncordoned", "someone else lifted our cordon", "an operator");
     end_repair(decision, node, Phase::cancelled, "an operator uncordoned the node");
-    drop_cordon(decision, node);
+    drop_cordon(node);
   } else {
     node.cordon.is_seen = node.cordon.is_ours = false;
     node.progress.is_idle = node.progress.is_drained = false;
@@ -130,6 +129,7 @@ void finish_action(Decision& decision, Node& node, Repair& repair) {
   const bool leaves = repair.action >= Remedy::migrate || !repair.target_host.empty();
   if (leaves) {
     node.unannounced.push_back({order_for(node), repair.id, decision.now_ms});
+    decision.index(node);
   }
   node.awaits_placement = leaves && node.is_bare_metal();
   // A site's command may have said by now where the node is.
@@ -195,7 +195,7 @@ void credit_node(Decision& decision, Node& node, const TaskEnded& input) {
       if (node.cordon.is_ours) {
         decision.event(node, "node.uncordoned", "it takes jobs again").repair = input.task.repair;
       }
-      drop_cordon(decision, node);
+      drop_cordon(node);
       break;
     case TaskKind::requeue_jobs:
       decision.event(node, "job.requeued", "rule 25: " + result.text);
@@ -262,6 +262,7 @@ void end_announcement(Decision& decision, Node& node, const TaskEnded& input) {
     say("node.hook-failed", "the after hook never succeeded, and a person must do its work");
   }
   node.unannounced.erase(node.unannounced.begin());
+  decision.index(node);
   if (const std::string& left = move.order.host; !left.empty()) {
     reconcile(decision, left, decision.edit_host(left));
   }
@@ -363,9 +364,6 @@ Reply begin_task(Decision& decision, Node& node, const TaskBegins& input) {
 void end_task(Decision& decision, Node& node, const TaskEnded& input) {
   const TaskResult& result = input.result;
   const TaskKind kind = input.task.kind;
-  if (node.task && node.task->has_begun && (!node.repair || node.repair->phase < Phase::draining)) {
-    decision.to_sweep.insert(node.cluster);
-  }
   node.task.reset();
   if (kind == TaskKind::delete_old_disks) {
     end_deletion(decision, node, input);

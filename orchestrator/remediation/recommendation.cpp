@@ -64,7 +64,9 @@ Advice advice_for(const Decision& decision, const Node& node, const std::vector<
   const auto weigh = [&](Advice advice) {
     advice.action = allowed_action(decision, node, advice.action, advice.rule);
     needs_person = needs_person || advice.needs_person;
-    best = advice.action > best.action ? std::move(advice) : std::move(best);
+    if (advice.action > best.action) {
+      best = std::move(advice);
+    }
   };
   for (const Alert& alert : alerts) {
     weigh(advice_on(decision, node, alert));

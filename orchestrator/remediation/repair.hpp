@@ -2,7 +2,7 @@
 // A repair, and a note of what happened, as they are stored and shown.
 #include "health/alert.hpp"
 #include "orchestrator/remediation/provider.hpp"
-#include "platform/json.hpp"
+#include "orchestrator/store/event.hpp"
 
 namespace requal::remediation {
 
@@ -62,19 +62,6 @@ std::string data_lost_by(Remedy action);
 // The type of the note that a window has muted a fatal fault, for which its host owes a validation.
 inline constexpr const char* kValidationOwed = "validation.owed";
 
-// For the event stream, the webhooks and, but for those of alerts, the audit log.
-struct Event {
-  int64_t id = 0;  // the store's
-  int64_t at_ms = 0;
-  std::string type;  // "repair.approved"
-  std::string cluster;
-  std::string node;
-  std::string host;
-  int64_t repair = 0;
-  std::string actor;
-  std::string text;
-  json::value data;
-};
-BOOST_DESCRIBE_STRUCT(Event, (), (id, at_ms, type, cluster, node, host, repair, actor, text, data))
+using requal::Event;
 
 }  // namespace requal::remediation

@@ -19,6 +19,8 @@ struct Machine {
   NodeView view;
   int64_t cordoned_ms = 0;
   std::set<const PastFault*> faults;  // that a repair mends, and that it has now
+  bool is_counted_out = false;
+  bool is_counted_exposed = false;
 };
 
 class Replay {
@@ -76,16 +78,18 @@ class Replay {
 
   void pass_time_until(int64_t then_ms) {
     const double hours = static_cast<double>(then_ms - std::exchange(now_ms_, then_ms)) / kHourMs;
-    int out = 0;
-    std::erase_if(troubled_, [](const Machine* machine) {
-      return machine->faults.empty() && !machine->view.is_cordoned;
-    });
-    for (const Machine* machine : troubled_) {
-      out += machine->view.is_cordoned ? 1 : 0;
-    }
-    result_.node_hours_out += hours * out;
-    result_.node_hours_exposed += hours * static_cast<double>(std::ssize(troubled_) - out);
-    result_.most_out = std::max(result_.most_out, out);
+    result_.node_hours_out += hours * out_;
+    result_.node_hours_exposed += hours * exposed_;
+    result_.most_out = std::max(result_.most_out, out_);
+  }
+
+  void recount(Machine& machine) {
+    const auto count = [](int& total, bool& is_counted, bool counts) {
+      total += (counts ? 1 : 0) - (std::exchange(is_counted, counts) ? 1 : 0);
+    };
+    count(out_, machine.is_counted_out, machine.view.is_cordoned);
+    count(exposed_, machine.is_counted_exposed,
+          !machine.view.is_cordoned && !machine.faults.empty());
   }
 
   Signalled signal_of(const PastFault& fault, bool holds) const {
@@ -95,13 +99,14 @@ class Replay {
   void start(const PastFault& fault) {
     Machine& machine = machines_.at(fault.node);
     machine.faults.insert(&fault);
-    troubled_.insert(&machine);
+    recount(machine);
     tell(signal_of(fault, true));
   }
 
   // Whatever ended it then, a fatal event included, ends it here.
   void end(const PastFault& fault) {
-    if (machines_.at(fault.node).faults.erase(&fault) > 0) {
+    if (Machine& machine = machines_.at(fault.node); machine.faults.erase(&fault) > 0) {
+      recount(machine);
       tell(AlertCleared{kCluster, fault.node, kPerson, fault.fault, fault.device});
       tell(signal_of(fault, false));
     }
@@ -148,6 +153,7 @@ class Replay {
       for (const PastFault* fault : std::set(machine.faults)) {
         if (remedy_for({.action = engine_.catalog().find(fault->fault).fix}) <= task.order.action) {
           machine.faults.erase(fault);
+          recount(machine);
           tell(signal_of(*fault, false));
         }
       }
@@ -163,7 +169,7 @@ class Replay {
       machine.view.is_cordoned = task.kind == TaskKind::cordon;
       machine.view.cordon_mark = machine.view.is_cordoned ? task.mark : "";
       machine.cordoned_ms = now_ms_;
-      troubled_.insert(&machine);
+      recount(machine);
     } else if (task.kind == TaskKind::await_idle) {
       result.status = is_busy ? Status::not_yet : Status::done;
     } else if (task.kind == TaskKind::look || task.kind == TaskKind::announce_move) {
@@ -184,7 +190,8 @@ class Replay {
   Assumptions assumptions_;
   Engine engine_;
   std::map<std::string, Machine> machines_;
-  std::set<const Machine*> troubled_;  // those that are faulty or cordoned
+  int out_ = 0;
+  int exposed_ = 0;  // faulty, and not cordoned
   std::multimap<int64_t, std::function<void()>> agenda_;
   int64_t now_ms_ = 0;
   int64_t last_ms_ = 0;

@@ -155,32 +155,30 @@ void take_label(Decision& decision, Node& node) {
 }
 
 void take_answer(Decision& decision, const Answered& input) {
-  for (const std::string& key : decision.busy_nodes()) {
-    const Node& found = decision.state().nodes.at(key);
-    if (!found.repair || found.repair->id != input.repair) {
-      continue;
-    }
-    if (found.repair->acted_ms != 0) {
-      throw Refusal(Kind::conflict, "its action has begun, and cannot be taken back");
-    }
-    if (input.expected != Remedy::none && input.expected != found.repair->action) {
-      throw Refusal(Kind::conflict,
-                    fmt::format("its action has become {}, which loses {}",
-                                name_of(found.repair->action), found.repair->data_lost));
-    }
-    Node& node = decision.edit_node(found.cluster, found.name);
-    if (input.answer == Answered::Answer::approve && node.repair) {
-      approve(decision, node, *node.repair, input);
-    } else {
-      decline_alerts(node);
-      end_repair(decision, node,
-                 input.answer == Answered::Answer::reject ? Phase::rejected : Phase::cancelled,
-                 input.reason.empty() ? "no reason was given" : input.reason, input.actor);
-    }
-    reconcile(decision, node);
-    return;
+  const auto open = decision.indexed().repairs.find(input.repair);
+  const Node* found =
+      open != decision.indexed().repairs.end() ? &decision.state().nodes.at(open->second) : nullptr;
+  if (found == nullptr || !found->repair) {
+    throw Refusal(Kind::conflict, fmt::format("repair {} has ended", input.repair));
   }
-  throw Refusal(Kind::conflict, fmt::format("repair {} has ended", input.repair));
+  if (found->repair->acted_ms != 0) {
+    throw Refusal(Kind::conflict, "its action has begun, and cannot be taken back");
+  }
+  if (input.expected != Remedy::none && input.expected != found->repair->action) {
+    throw Refusal(Kind::conflict,
+                  fmt::format("its action has become {}, which loses {}",
+                              name_of(found->repair->action), found->repair->data_lost));
+  }
+  Node& node = decision.edit_node(found->cluster, found->name);
+  if (input.answer == Answered::Answer::approve && node.repair) {
+    approve(decision, node, *node.repair, input);
+  } else {
+    decline_alerts(node);
+    end_repair(decision, node,
+               input.answer == Answered::Answer::reject ? Phase::rejected : Phase::cancelled,
+               input.reason.empty() ? "no reason was given" : input.reason, input.actor);
+  }
+  reconcile(decision, node);
 }
 
 }  // namespace requal::remediation

@@ -22,11 +22,9 @@ Event& say(Decision& decision, const Revalidation& it, const std::string& type,
                          .data = json::object{{"validation", it.id}}});
 }
 
-bool has_lost_a_device(const Strings& faults) {
-  return std::ranges::any_of(faults, [](const std::string& fault) {
-    return is_one_of(
-        fault, {"xid-79", "gpu-off-the-bus", "part-off-the-bus", "hca-failed", "drive-failed"});
-  });
+bool has_lost_a_device(const Decision& decision, const Strings& faults) {
+  return std::ranges::any_of(
+      faults, [&](const std::string& fault) { return decision.catalog.find(fault).loses_device; });
 }
 
 void weigh_serial(Decision& decision, const Repair& repair, const health::Alert& alert,
@@ -54,21 +52,12 @@ void take_up_muted_faults(Decision& decision, ValidationOrder& order) {
   order.since_ms = decision.now_ms;
 }
 
-// Until the site has heard of a move, the host that was left may still be in its tenant's
-// partition.
-bool awaits_announcement(const Decision& decision, const std::string& host) {
-  return std::ranges::any_of(decision.state().nodes, [&](const auto& each) {
-    return std::ranges::any_of(each.second.unannounced,
-                               [&](const Move& move) { return move.order.host == host; });
-  });
-}
-
 int64_t begin(Decision& decision, Revalidation it, const std::string& why) {
   const std::string name = it.order.host;
   take_up_muted_faults(decision, it.order);
   if (it.step == TaskKind::vacate) {
     it.power_cycles = !it.cluster.empty() && decision.cluster(it.cluster).policy.power_cycles &&
-                      has_lost_a_device(it.order.faults);
+                      has_lost_a_device(decision, it.order.faults);
     // With no cluster named, the tenant may have been any one's.
     for (const auto& [cluster, record] : decision.state().clusters) {
       it.order.erases_drives = it.order.erases_drives || (record.policy.erases_drives &&
@@ -180,7 +169,7 @@ void reconcile(Decision& decision, const std::string& name, HostRecord& host) {
   host.wake_ms = 0;
   refresh_alerts(decision, name, host);
   if (host.deferred && host.nodes.empty() && !host.revalidation &&
-      !awaits_announcement(decision, name)) {
+      !decision.awaits_announcement(name)) {
     begin(decision, *host.deferred,
           fmt::format("rule 17: repair {} left the host", host.deferred->repair));
   }

@@ -42,7 +42,7 @@ class Simulation final : public World {
       deliver_some();
       work_a_little();
       now_ms += chance(85) ? pick(20) * kSecondMs : pick(40) * kMinuteMs;
-      tell(Tick{});
+      tell(Tick{.forgets_the_old = true});
     }
     calm_down();
   }
@@ -192,7 +192,7 @@ class Simulation final : public World {
         return expect_nothing_left();
       }
       now_ms += 11 * kMinuteMs;
-      tell(Tick{});
+      tell(Tick{.forgets_the_old = true});
     }
     expect(false, "everything ends");
   }
@@ -288,7 +288,7 @@ class Simulation final : public World {
   void heard(const Event& event) override {
     events.push_back(event);
     is_breaker_open_ =
-        event.type.starts_with("breaker.") ? event.type == "breaker.opened" : is_breaker_open_;
+        event.type.starts_with("breaker.") ? event.type != "breaker.reset" : is_breaker_open_;
     const auto phase = event.type == "repair.paused" ? Phase::recommended
                        : event.type.starts_with("repair.") && event.type != "repair.recommended"
                            ? enum_named<Phase>(event.type.substr(7))

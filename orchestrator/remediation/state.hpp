@@ -59,10 +59,11 @@ struct Progress {
   std::string announced_hold;
   Strings approved_for;  // the alerts that its approver saw
   std::string vetted;    // the action and the hosts that its provider has no objection to
+  bool cordon_awaits_budget = false;  // the cordon that comes before consent
 };
 BOOST_DESCRIBE_STRUCT(Progress, (),
                       (is_idle, is_drained, has_requeued, old_boot_id, old_scheduler_boot_id,
-                       reminded_ms, announced_hold, approved_for, vetted))
+                       reminded_ms, announced_hold, approved_for, vetted, cordon_awaits_budget))
 
 struct RetryState {
   std::string text;
@@ -85,6 +86,17 @@ struct Move {
 };
 BOOST_DESCRIBE_STRUCT(Move, (), (order, repair, done_ms))
 
+// The last time that an alert which the breaker counts was raised on a node.
+struct BreakerHit {
+  std::string alert;
+  std::string node;
+  Strings traits;
+  int64_t at_ms = 0;
+
+  bool operator==(const BreakerHit&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(BreakerHit, (), (alert, node, traits, at_ms))
+
 struct Node {
   std::string cluster;
   std::string name;
@@ -98,6 +110,7 @@ struct Node {
   HealthState chart;
   Occurrences warnings;  // by device
   Strings declined;      // alerts that a person has said no to, while they stand
+  std::vector<BreakerHit> hits;
   std::string label_seen;
   std::optional<Repair> repair;
   Progress progress;
@@ -122,9 +135,9 @@ struct Node {
 };
 BOOST_DESCRIBE_STRUCT(Node, (),
                       (cluster, name, host, rack, leaf_switch, view, needs_look, is_removed,
-                       awaits_placement, chart, warnings, declined, label_seen, repair, progress,
-                       mending, cooled_ms, last_action_failed, rejoined_ms, unannounced, cordon,
-                       spare, task, setbacks, wake_ms))
+                       awaits_placement, chart, warnings, declined, hits, label_seen, repair,
+                       progress, mending, cooled_ms, last_action_failed, rejoined_ms, unannounced,
+                       cordon, spare, task, setbacks, wake_ms))
 
 struct Revalidation {
   int64_t id = 0;
@@ -167,29 +180,26 @@ struct JobFile {
 BOOST_DESCRIBE_STRUCT(JobFile, (),
                       (attempts, last_nodes, avoid, retries, failed_tries, task, seen_ms))
 
-struct BreakerHit {
-  std::string alert;
-  std::string node;
-  Strings traits;
-  int64_t at_ms = 0;
-};
-BOOST_DESCRIBE_STRUCT(BreakerHit, (), (alert, node, traits, at_ms))
-
 struct Breaker {
   bool is_open = false;
   int64_t opened_ms = 0;
   std::string reason;
-  Strings nodes;
+  Strings nodes;  // as stored, those that opened it; Engine::breaker_of() gives all
   Strings shared;
+  std::string alert;     // that has hit the most nodes
+  int64_t count = 0;     // of those
+  int64_t since_ms = 0;  // from when hits count
 };
-BOOST_DESCRIBE_STRUCT(Breaker, (), (is_open, opened_ms, reason, nodes, shared))
+BOOST_DESCRIBE_STRUCT(Breaker, (),
+                      (is_open, opened_ms, reason, nodes, shared, alert, count, since_ms))
 
 struct Cluster {
   std::optional<ProviderTraits> provider;
   Policy policy;
   std::string policy_text;
   Breaker breaker;
-  std::vector<BreakerHit> hits;
+  std::vector<BreakerHit>
+      hits;  // only in a store of version 4, until they are moved to their nodes
   Occurrences label_requests;
   std::string trouble;  // why its scheduler cannot be seen
 };

@@ -11,15 +11,14 @@ namespace {
 using health::Alert;
 using health::Fix;
 
-bool is_at_work(Phase phase) { return phase == Phase::draining || phase == Phase::acting; }
-
 bool calls_for(const HealthState& chart, Fix least) {
   return std::ranges::any_of(chart.alerts,
                              [&](const Alert& alert) { return alert.action >= least; });
 }
 
-Case case_of(Decision& decision, const Node& node, const Repair& repair) {
-  Case it{.node = node,
+Case case_of(const Decision& decision, const Node& node, const Repair& repair) {
+  const StateIndex& index = decision.indexed();
+  return {.node = node,
           .repair = repair,
           .cluster = decision.cluster(node.cluster),
           .now_ms = decision.now_ms,
@@ -28,19 +27,9 @@ Case case_of(Decision& decision, const Node& node, const Repair& repair) {
           .needs_spare = needs_spare(decision, node, repair),
           .has_sound_spare =
               !node.spare.host.empty() && !is_unfit_spare(decision.host(node.spare.host)),
-          .cluster_size = decision.size_of(node.cluster)};
-  for (const std::string& key : decision.busy_nodes()) {
-    const Node& other = decision.state().nodes.at(key);
-    if (&other == &node || other.cluster != node.cluster) {
-      continue;
-    }
-    // A task that has begun keeps its place, whatever has become of its repair.
-    const bool works = (other.repair && is_at_work(other.repair->phase)) ||
-                       (other.task && other.task->has_begun && other.task->kind == TaskKind::drain);
-    it.others_out += other.is_out() ? 1 : 0;
-    it.others_at_work += works && other.view.pool == node.view.pool ? 1 : 0;
-  }
-  return it;
+          .cluster_size = decision.size_of(node.cluster),
+          .others_out = index.others_within(budget_limit_of(node), node.key()),
+          .others_at_work = index.others_within(pool_limit_of(node), node.key())};
 }
 
 struct Objection {
@@ -188,6 +177,7 @@ void advance(Decision& decision, Node& node, Repair& repair) {
 
 bool wants_cordon(Decision& decision, Node& node) {
   const Policy& policy = decision.policy(node);
+  node.progress.cordon_awaits_budget = false;
   const bool is_unwell =
       node.cordon.is_for_a_request || !node.view.is_ready || !live_alerts(node).empty();
   node.is_removed =
@@ -214,7 +204,9 @@ bool wants_cordon(Decision& decision, Node& node) {
   }
   Case it = case_of(decision, node, repair);
   it.is_early = true;
-  return !objection_at(Gate::cordon, decision, it);
+  const Objection objection = objection_at(Gate::cordon, decision, it);
+  node.progress.cordon_awaits_budget = objection.guard == kBudgetGuard;
+  return !objection;
 }
 
 }  // namespace
@@ -244,9 +236,6 @@ bool needs_spare(const Decision& decision, const Node& node, const Repair& repai
 
 void enter(Decision& decision, Node& node, Repair& repair, Phase phase, const std::string& text,
            const std::string& actor) {
-  if (is_at_work(repair.phase) && !is_at_work(phase)) {
-    decision.to_sweep.insert(node.cluster);
-  }
   const bool steps_back = phase < repair.phase;
   repair.phase = phase;
   repair.phase_ms = decision.now_ms;
@@ -257,11 +246,9 @@ void enter(Decision& decision, Node& node, Repair& repair, Phase phase, const st
 }
 
 void expect_unreserved(const Decision& decision, const std::string& host) {
-  for (const std::string& key : decision.busy_nodes()) {
-    if (!host.empty() && decision.state().nodes.at(key).spare.host == host) {
-      throw Refusal(Refusal::Kind::conflict,
-                    fmt::format("{} is reserved as the spare of {}", host, key));
-    }
+  if (const Strings keys = decision.nodes_with_spare(host); !keys.empty()) {
+    throw Refusal(Refusal::Kind::conflict,
+                  fmt::format("{} is reserved as the spare of {}", host, keys.front()));
   }
 }
 

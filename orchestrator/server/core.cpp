@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/maintenance/windows.hpp"
+#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/engine_records.hpp"
 #include "orchestrator/store/roster_records.hpp"
 #include "platform/error.hpp"
@@ -77,13 +78,12 @@ void Core::tell_of(const Changes& changes) {
 }
 
 Engine& Core::engine_as_of(Transaction& transaction) {
-  EngineBook book(transaction);
   if (engine_ && is_shared_) {
     Changes keys;
-    if (const std::optional<int64_t> newest = book.changes_since(version_, keys); !newest) {
+    if (const std::optional<int64_t> newest = changes_since(transaction, version_, keys); !newest) {
       engine_.reset();
     } else if (*newest != version_) {
-      remediation::State newer = book.records(keys);
+      remediation::State newer = load_state(transaction, &keys);
       const Changes news{.tasks = tasks_in(newer)};
       engine_->adopt(std::move(newer), keys);
       version_ = *newest;
@@ -91,8 +91,8 @@ Engine& Core::engine_as_of(Transaction& transaction) {
     }
   }
   if (!engine_) {
-    version_ = book.version();
-    engine_ = std::make_unique<Engine>(catalog_, transaction.engine_state());
+    version_ = EngineBook(transaction).version();
+    engine_ = std::make_unique<Engine>(catalog_, remediation::load_state(transaction));
     tell_of({.tasks = engine_->tasks()});  // a commit that seemed to fail may have stored some
   }
   return *engine_;
@@ -101,7 +101,10 @@ Engine& Core::engine_as_of(Transaction& transaction) {
 Engine& Core::follow() {
   Transaction transaction = follower_.read();
   Engine& engine = engine_as_of(transaction);
-  set_last_event_id(transaction.last_event_id());
+  if (const int64_t id = transaction.last_event_id(); id != last_event_id()) {
+    forget_tokens();  // someone else has written
+    set_last_event_id(id);
+  }
   return engine;
 }
 
@@ -168,7 +171,7 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
               Engine& deciding = engine();
               const remediation::Reply reply = deciding.apply(input, unix_now_ms());
               Changes changes = deciding.take_changes();
-              transaction.save(deciding.state(), changes);
+              save_changes(transaction, deciding.state(), changes);
               apply_to_hosts(transaction, changes);
               std::ranges::move(changes.tasks, std::back_inserter(all.tasks));
               std::ranges::move(changes.events, std::back_inserter(all.events));
@@ -187,7 +190,7 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
     }
   }
   if (is_shared_ && loaded != nullptr) {
-    version_ = EngineBook(transaction).announce(version_, all);
+    version_ = announce_changes(transaction, version_, all);
   }
   const int64_t last_id = transaction.last_event_id();
   transaction.commit();

@@ -38,6 +38,16 @@ class Core {
   void read_engine(const std::function<void(const remediation::Engine&)>& look);
   void read_store(const std::function<void(Transaction&)>& look);
 
+  // Takes a report that has no news, with no turn, to be stored with others by store_heartbeats().
+  // Returns false, and leaves it as it is, if it needs a turn.
+  bool take_heartbeat(remediation::Reported& input);
+  void store_heartbeats();
+
+  // An agent's is remembered, unless other servers share the store and could revoke it.
+  std::optional<Token> find_token(const std::string& hash);
+  // For whoever may have changed one, before they answer.
+  void forget_tokens();
+
   // Takes in what other processes have stored.
   void catch_up();
   // Whether other servers may have the store too.
@@ -82,6 +92,9 @@ class Core {
   Committed committed_;
   std::mutex mutex_;  // guards what follows
   std::vector<Job*> waiting_;
+  std::map<std::string, remediation::Reported> heartbeats_;  // the last of each known agent
+  std::map<std::string, Token> agent_tokens_;                // by hash
+  int64_t times_tokens_forgotten_ = 0;
   std::vector<std::unique_ptr<Store>> readers_;
   size_t readers_lent_ = 0;
   std::condition_variable reader_returned_;

@@ -31,7 +31,8 @@ Host known_host(Transaction& transaction, const std::string& name) {
   throw PermanentError("the host is no longer registered");
 }
 
-QualifyRequest request_for(const ValidationOrder& order, const Host& host) {
+QualifyRequest request_for(const ValidationOrder& order, const Host& host,
+                           const health::FaultCatalog& catalog) {
   QualifyRequest request{.host = host.name,
                          .plan = order.plan,
                          .choices = {.only = order.only, .duration_s = order.duration_s},
@@ -40,7 +41,7 @@ QualifyRequest request_for(const ValidationOrder& order, const Host& host) {
                          .takes_no_peer = order.takes_no_peer};
   for (const std::string& fault : order.faults) {
     std::ranges::copy_if(
-        extra_checks_for(fault), std::back_inserter(request.extra_checks),
+        catalog.find(fault).checks, std::back_inserter(request.extra_checks),
         [&](const std::string& check) { return !is_one_of(check, request.extra_checks); });
   }
   // A guest's word counts only against a part that the host is known to have.
@@ -197,7 +198,7 @@ class StoredHosts final : public remediation::HostPool {
                                               const std::stop_token& stop) const {
     try {
       Unwatched nobody;
-      return qualify(site_, request_for(order, host), nobody, stop);
+      return qualify(site_, request_for(order, host, core_.catalog()), nobody, stop);
     } catch (const std::runtime_error& error) {
       if (!stop.stop_requested()) {
         Store store = open();

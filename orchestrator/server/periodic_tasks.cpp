@@ -79,12 +79,12 @@ void keep_time(const DutyContext& duty) {
     int64_t wake_ms = 0;
     duty.core.read_engine(
         [&](const remediation::Engine& engine) { wake_ms = engine.next_wake_ms(); });
-    if (next_tidying.passed()) {
+    const remediation::Tick tick{.forgets_the_old = next_tidying.passed()};
+    if (tick.forgets_the_old) {
       next_tidying = Deadline(kBetweenTidyings);
-      wake_ms = 1;
     }
-    if (wake_ms != 0 && wake_ms <= unix_now_ms()) {
-      duty.write([](Turn& turn) { turn.apply(remediation::Tick{}); });
+    if (tick.forgets_the_old || (wake_ms != 0 && wake_ms <= unix_now_ms())) {
+      duty.write([&](Turn& turn) { turn.apply(tick); });
     }
   }
 }

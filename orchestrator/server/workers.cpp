@@ -9,6 +9,7 @@ namespace requal::server {
 namespace {
 
 constexpr Seconds kBetweenCatchUps{0.2};
+constexpr Seconds kBetweenHeartbeatCommits{2};
 constexpr int kRollsATakeover = 5;
 
 }  // namespace
@@ -38,6 +39,14 @@ Workers::Workers(Core& core, const Settings& settings, const std::string& url, L
       }
     };
     keep_running("the store", follow, stop);
+  });
+  threads_.emplace_back([this](const std::stop_token& stop) {
+    const auto store = [&] {
+      for (bool goes_on = true; goes_on; core_.store_heartbeats()) {
+        goes_on = sleep_for(kBetweenHeartbeatCommits, stop);
+      }
+    };
+    keep_running("heartbeats", store, stop);
   });
   threads_.emplace_back([this](const std::stop_token& stop) {
     keep_running("run folders", [&] { prune_own_folders(settings_, core_.site(), stop); }, stop);

@@ -2,7 +2,7 @@ find_package(SQLite3 REQUIRED)
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
 requal_library(store PUBLIC results
-  PRIVATE remediation PkgConfig::LIBPQ re2 SQLite::SQLite3)
+  PRIVATE PkgConfig::LIBPQ re2 SQLite::SQLite3)
 file(GLOB schema_files CONFIGURE_DEPENDS schema/*.sql)
 requal_embed(store schema_scripts ${schema_files})
 

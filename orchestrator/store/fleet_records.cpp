@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/store/rows.hpp"
 
 namespace requal {
@@ -175,8 +175,7 @@ std::vector<AuditEntry> FleetBook::milestones(const std::string& host, int64_t p
                 sql::audit_entry_from);
 }
 
-std::vector<remediation::Event> FleetBook::alert_notes(const std::string& host, int64_t past_id,
-                                                       int limit) {
+std::vector<Event> FleetBook::alert_notes(const std::string& host, int64_t past_id, int limit) {
   // No text can pass for this, since JSON escapes its quotes.
   sql::Conditions where{R"(host = $1 AND record LIKE '%"type":"alert.%')", {host}};
   where.add("id < {}", past_id);
@@ -185,7 +184,7 @@ std::vector<remediation::Event> FleetBook::alert_notes(const std::string& host, 
                                 where.text, limit),
                     where.parameters),
                 [](const Row& row) {
-                  auto note = decode<remediation::Event>(row.text(0));
+                  auto note = decode<Event>(row.text(0));
                   note.id = row.number(1);
                   return note;
                 });

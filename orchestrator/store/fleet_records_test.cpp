@@ -1,6 +1,6 @@
 #include "orchestrator/store/fleet_records.hpp"
 
-#include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/store/testing.hpp"
 
 namespace requal {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "orchestrator/remediation/repair.hpp"
 #include "orchestrator/store/database.hpp"
 #include "orchestrator/store/store.hpp"
 #include "platform/error.hpp"
@@ -14,6 +13,13 @@ namespace requal {
 namespace {
 
 using sql::Row;
+
+struct RepairTimes {
+  int64_t id = 0;
+  int64_t opened_ms = 0;
+  int64_t ended_ms = 0;
+};
+BOOST_DESCRIBE_STRUCT(RepairTimes, (), (id, opened_ms, ended_ms))
 
 constexpr int kAtOnce = 500;
 constexpr int64_t kKeepsRepliesMs = 86'400'000;
@@ -54,13 +60,14 @@ class OldBook : public Book {
   // Ids rise with the time of opening.
   int64_t drop_repairs(Place& place) {
     const int64_t before_ms = now_ms_ - pruning_.keeps_runs_ms;
-    const auto rows = database().query(
-        "SELECT record FROM repairs WHERE id > $1 ORDER BY id LIMIT $2", {place.number, kAtOnce});
+    const auto rows =
+        database().query("SELECT record, is_open FROM repairs WHERE id > $1 ORDER BY id LIMIT $2",
+                         {place.number, kAtOnce});
     int64_t count = 0;
     for (const Row& row : rows) {
-      const auto repair = decode<remediation::Repair>(row.text(0));
+      const auto repair = decode<RepairTimes>(row.text(0));
       place = {.number = repair.id, .is_at_end = repair.opened_ms >= before_ms};
-      if (!repair.is_open() && repair.ended_ms < before_ms) {
+      if (row.number(1) == 0 && repair.ended_ms < before_ms) {
         drop("DELETE FROM repairs WHERE id = $1", {repair.id});
         ++count;
       }

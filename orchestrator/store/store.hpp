@@ -13,12 +13,7 @@ namespace requal {
 namespace sql {
 class Database;
 }
-namespace remediation {
-struct Changes;
 struct Event;
-struct Repair;
-struct State;
-}  // namespace remediation
 
 // Another process has taken the host over, and this one must do nothing more to it.
 class LeaseLost : public std::runtime_error {
@@ -102,16 +97,11 @@ class Transaction {
   [[nodiscard]] const std::string& actor() const { return actor_; }
   void act_as(std::string actor) { actor_ = std::move(actor); }
 
-  remediation::State engine_state();
-  void save(const remediation::State& state, const remediation::Changes& changes);
-  std::optional<remediation::Repair> find_repair(int64_t id);
-  // Newest first.
-  std::vector<remediation::Repair> repairs(const Filter& filter);
   // As an event and, unless it is of an alert, in the audit log, with the `run` and the `ticket`
   // of its data.
-  void add_event(const remediation::Event& event);
+  void add_event(const Event& event);
   // Oldest first, by cluster and host.
-  std::vector<remediation::Event> events(const Filter& filter);
+  std::vector<Event> events(const Filter& filter);
   int64_t last_event_id();
   // The last event that a webhook is done with.
   std::optional<int64_t> webhook_place(const std::string& name);

@@ -1,6 +1,6 @@
 #include "orchestrator/store/ticket_records.hpp"
 
-#include "orchestrator/remediation/engine.hpp"
+#include "orchestrator/store/engine_records.hpp"
 #include "orchestrator/store/testing.hpp"
 
 namespace requal {
@@ -77,9 +77,8 @@ TEST_P(TicketRecords, EachImpactHasDeadlinesOfItsOwn) {
 }
 
 TEST_P(TicketRecords, AHostsVersionsAreThoseThatItsAgentReported) {
-  remediation::State state;
-  state.hosts["a"].chart.report.versions = {{"kernel", "", "6.1"}};
-  transaction.save(state, {.hosts = {"a"}});
+  EngineBook(transaction)
+      .save("host", "a", R"({"chart":{"report":{"versions":[{"version":"6.1"}]}}})");
   EXPECT_THAT(dump_json(book.reported_versions("a")), HasSubstr("6.1"));
   EXPECT_TRUE(book.reported_versions("b").empty());
 }

@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/engine.hpp"
 #include "orchestrator/store/engine_records.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/retention.hpp"
 #include "orchestrator/store/roster_records.hpp"
@@ -142,13 +142,16 @@ TEST_P(WholeStore, RetentionDropsTheOldAndKeepsTheAuditLogAndWhatIsStillNeeded) 
     transaction.save_ticket({.host = host, .state = TicketState::closed, .closed_ms = old_ms});
   }
   transaction.save_ticket({.host = "h", .faults = {{.run_id = "ticketed"}}});
-  remediation::Changes changes;
-  changes.repairs[1] = {.id = 1, .opened_ms = old_ms};
-  changes.repairs[2] = {
-      .id = 2, .phase = remediation::Phase::done, .opened_ms = old_ms, .ended_ms = old_ms};
-  changes.notes.assign(501, {.at_ms = old_ms, .type = "repair.done"});
-  changes.notes.insert(changes.notes.end(), 3, {.at_ms = now_ms, .type = "repair.done"});
-  transaction.save({}, changes);
+  for (const int id : {1, 2}) {
+    EngineBook(transaction)
+        .save({.id = id,
+               .is_open = id == 1,
+               .record = dump_json(
+                   json::object{{"id", id}, {"opened_ms", old_ms}, {"ended_ms", old_ms}})});
+  }
+  for (int number = 0; number < 504; ++number) {
+    transaction.add_event({.at_ms = number < 501 ? old_ms : now_ms, .type = "repair.done"});
+  }
   transaction.commit();
   fs::last_write_time(write("runs/stray/ocp.jsonl", ""),
                       fs::file_time_type::clock::now() - std::chrono::days(50));
@@ -169,31 +172,11 @@ TEST_P(WholeStore, RetentionDropsTheOldAndKeepsTheAuditLogAndWhatIsStillNeeded) 
     folders.push_back(folder.filename());
   }
   EXPECT_THAT(folders, ElementsAre("fresh-stray", "its-last", "newest", "recent", "ticketed"));
-  EXPECT_TRUE(store.read().find_repair(1));
+  Transaction pruned = store.read();
+  EXPECT_TRUE(EngineBook(pruned).repair(1));
   EXPECT_THAT(count_rows(path()),
               testing::IsSupersetOf(RowCounts{
                   {"runs", 4}, {"tickets", 2}, {"repairs", 1}, {"events", 2}, {"audit", 505}}));
-}
-
-TEST_P(WholeStore, AServerLearnsWhichRecordsOthersChangedOrThatItMustReadAll) {
-  Transaction transaction = store.write();
-  EngineBook book(transaction);
-  remediation::State state;
-  state.memos["kept"].number = 5;
-  transaction.save(state, {.memos = {"kept"}});
-  EXPECT_EQ(book.announce(0, {}), 0);
-  EXPECT_EQ(book.announce(book.announce(0, {.memos = {"kept"}}), {.nodes = {"c/gone"}}), 2);
-  remediation::Changes keys;
-  EXPECT_EQ(book.changes_since(1, keys), 2);
-  EXPECT_THAT(keys.memos, IsEmpty());
-  EXPECT_EQ(book.changes_since(0, keys), 2);
-  EXPECT_THAT(keys.nodes, ElementsAre("c/gone"));
-  EXPECT_EQ(book.records(keys).memos.at("kept").number, 5);
-  EXPECT_THAT(book.records(keys).nodes, IsEmpty());
-  EXPECT_FALSE(book.changes_since(3, keys));
-  book.announce(99'999, keys);
-  EXPECT_FALSE(book.changes_since(2, keys));
-  EXPECT_EQ(book.changes_since(99'999, keys), 100'000);
 }
 
 TEST_P(WholeStore, AWorkLeaseIsFencedOffByALaterOneAndByItsServersEnd) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <fnmatch.h>
-
 #include "platform/error.hpp"
 #include "results/stages.hpp"
 
@@ -12,30 +10,6 @@ namespace requal {
 namespace {
 
 constexpr double kTimesLonger = 4;
-
-struct Suspicion {
-  Strings faults;  // patterns, as a shell has them
-  Strings checks;
-};
-
-std::vector<Suspicion> suspicions() {
-  return {
-      {{"xid-48", "xid-6[34]", "xid-9[245]", "xid-140", "xid-171", "gpu-ecc-*", "gpu-row-remap-*"},
-       {"gpu-memory"}},
-      {{"xid-172", "gpu-sram-threshold"}, {"gpu-memory", "gpu-sm"}},
-      {{"xid-79", "gpu-off-the-bus"}, {"gpu-transfer", "gpu-peer", "nccl-local", "gpu-power"}},
-      {{"xid-74", "xid-14[4-9]", "xid-15[05]", "sxid-*", "gpu-nvlink-*"},
-       {"gpu-peer", "nccl-local"}},
-      {{"gpu-pcie-replays"}, {"gpu-transfer"}},
-      {{"pcie-*", "part-off-the-bus"}, {"gpu-transfer", "ib-bandwidth", "storage-together"}},
-      {{"gpu-thermal-throttling", "host-overheating", "fan-failed", "pump-failed"}, {"gpu-stress"}},
-      {{"gpu-failed", "gpu-power-brake", "power-supply-failed"}, {"gpu-stress", "gpu-power"}},
-      {{"rail-*", "hca-*", "port-outlier"}, {"ib-payload", "ib-bandwidth", "ib-peer"}},
-      {{"memory-*corrected-error*"}, {"host-memory"}},
-      {{"machine-check*"}, {"host-memory", "host-cpu"}},
-      {{"drive-*", "io-error", "filesystem-read-only", "xfs-shutdown"},
-       {"storage-verify", "storage-throughput"}}};
-}
 
 bool has_parts_in(const Profile& profile, const CheckDefinition& check) {
   Parts expected{{.kind = PartKind::host}};
@@ -63,17 +37,6 @@ void lengthen(PlanEntry& entry, Profile& profile) {
 }
 
 }  // namespace
-
-Strings extra_checks_for(const std::string& fault) {
-  for (const Suspicion& suspicion : suspicions()) {
-    for (const std::string& pattern : suspicion.faults) {
-      if (fnmatch(pattern.c_str(), fault.c_str(), 0) == 0) {
-        return suspicion.checks;
-      }
-    }
-  }
-  return {};
-}
 
 void add_extra_checks(const Strings& names, const Catalog& catalog, Plan& plan, Profile& profile) {
   // Several faults may name one check.

@@ -51,7 +51,7 @@ std::string run_hook(Command command, const HookCall& call, Seconds limit,
   return result.succeeded()
              ? ""
              : fmt::format("{} {}", fs::path(command.argv.front()).filename().string(),
-                           result.describe());
+                           result.describe_with_output());
 }
 
 }  // namespace

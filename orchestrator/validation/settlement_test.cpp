@@ -1,6 +1,7 @@
 #include "orchestrator/validation/settlement.hpp"
 
 #include "harness/drive_admission.hpp"
+#include "health/catalog.hpp"
 #include "orchestrator/testing.hpp"
 #include "orchestrator/validation/conclusion.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
@@ -322,11 +323,12 @@ using ExtraChecks = ProgramTest;
 TEST_F(ExtraChecks, TheFaultAddsAndLengthensChecksAndThePlanStillCounts) {
   ok({"host", "add", "h", "--profile", "hgx-h100"});
   lab::bring_up(site, 1, false);
+  const health::FaultCatalog faults;
   // -1 for a check that the run lacks.
   const auto seconds_of = [&](const std::string& name, const std::string& host,
                               const std::string& fault) {
     const Order order =
-        prepare(site, {.host = host, .extra_checks = extra_checks_for(fault)}, {}).order;
+        prepare(site, {.host = host, .extra_checks = faults.find(fault).checks}, {}).order;
     EXPECT_THAT(order.short_of_required, IsEmpty());
     const auto check = std::ranges::find(order.job.checks, name, &CheckJob::name);
     return check != order.job.checks.end() ? check->duration_s() : -1;
@@ -339,12 +341,9 @@ TEST_F(ExtraChecks, TheFaultAddsAndLengthensChecksAndThePlanStillCounts) {
   EXPECT_EQ(seconds_of(kEraseCheck, "lab-1", ""), -1);
   ok({"host", "vacate", "lab-1"});
   EXPECT_EQ(seconds_of(kEraseCheck, "lab-1", ""), 0);
-  for (const char* fault :
-       {"xid-172", "sxid-1", "gpu-pcie-replays", "pcie-fatal-error", "fan-failed", "gpu-failed",
-        "memory-uncorrected-error", "machine-check", "drive-failed"}) {
-    EXPECT_THAT(
-        extra_checks_for(fault),
-        AllOf(Not(IsEmpty()), testing::IsSubsetOf(check_names(read_catalog(site.programs_dir)))));
+  const Strings built_in = check_names(read_catalog(site.programs_dir));
+  for (const auto& [name, fault] : faults.entries()) {
+    EXPECT_THAT(fault.checks, testing::IsSubsetOf(built_in)) << name;
   }
   EXPECT_THROW(prepare(site, {.host = "h", .extra_checks = {"gpu-memroy"}}, {}), InputError);
 }

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/store/ticket_records.hpp"
 #include "platform/digest.hpp"
 #include "results/reports.hpp"

@@ -7,6 +7,7 @@
 #include "orchestrator/fleet/parts/handling.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
 #include "orchestrator/remediation/state.hpp"
+#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/server/host_pool.hpp"
 #include "platform/calendar.hpp"
@@ -291,8 +292,13 @@ class ServedWindows : public ServerTest {
     arguments.insert(arguments.end(), {"--server", url()});
     return ok(arguments);
   }
+  [[nodiscard]] remediation::State engine_state() const {
+    Store opened = store();
+    Transaction transaction = opened.read();
+    return remediation::load_state(transaction);
+  }
   [[nodiscard]] int64_t muted_hosts() const {
-    const remediation::State state = store().read().engine_state();
+    const remediation::State state = engine_state();
     return std::ranges::count_if(
         state.hosts, [](const auto& each) { return each.second.muted_until_ms > unix_now_ms(); });
   }
@@ -364,7 +370,7 @@ TEST_F(ServedWindows, AHostWithAFatalEventInTheWindowIsValidatedAtItsEnd) {
   remotely({"window", "close", "1"});
   ASSERT_TRUE(comes_true([&] { return events_of("validation.queued") == 2; }));
   EXPECT_EQ(state_of("gpu4"), "unverified");
-  EXPECT_THAT(must(store().read().engine_state().hosts.at("gpu1").revalidation).order.faults,
+  EXPECT_THAT(must(engine_state().hosts.at("gpu1").revalidation).order.faults,
               ElementsAre("xid-79"));
   EXPECT_EQ(state_of("gpu2"), "available");
   EXPECT_THAT(get("/v1/windows/1"), HasSubstr(R"("nodes_to_validate":["gpu3"])"));
@@ -375,9 +381,7 @@ TEST_F(ServedWindows, AValidationThatIsQueuedTakesUpAFatalEventAndHasThreeTries)
   set_state("gpu1", HostState::available);
   ok({"host", "hold", "gpu1", "--reason", "so that no run starts"});
   serve("");
-  const auto queued = [&] {
-    return must(store().read().engine_state().hosts.at("gpu1").revalidation);
-  };
+  const auto queued = [&] { return must(engine_state().hosts.at("gpu1").revalidation); };
   remotely({"window", "add", "--rack", "r1", "--for", "1h", "--reason", "r", "--revalidate"});
   ASSERT_TRUE(shows("/v1/windows/1", R"("state":"open")"));
   remotely({"window", "cancel", "1"});

@@ -9,6 +9,7 @@
 
 #include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/remediation/state.hpp"
+#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/part_records.hpp"
 #include "platform/error.hpp"
 
@@ -223,7 +224,7 @@ DriftReport find_drift(Transaction& transaction, const DriftScope& scope,
 }
 
 DriftReport find_drift(Transaction& transaction, const DriftScope& scope) {
-  const State state = transaction.engine_state();
+  const State state = remediation::load_state(transaction);
   return find_drift(transaction, scope, [&](const auto& look) { look(state); });
 }
 

@@ -6,6 +6,10 @@
 
 namespace requal {
 
+namespace remediation {
+struct State;
+}
+
 struct VersionShare {
   static constexpr size_t kMostNamed = 100;
 

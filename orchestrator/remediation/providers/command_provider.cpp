@@ -34,8 +34,8 @@ class CommandProvider final : public remediation::Provider {
     if (result.succeeded()) {
       return;
     }
-    const std::string why =
-        fmt::format("{} {}", fs::path(command.argv.front()).filename().string(), result.describe());
+    const std::string why = fmt::format("{} {}", fs::path(command.argv.front()).filename().string(),
+                                        result.describe_with_output());
     if (result.ending == ProcessEnding::exited && result.code == kRefusedStatus) {
       throw remediation::PermanentError(why);
     }

@@ -21,7 +21,10 @@ providers::PowerCycle command_power_cycle(const Command& given) {
     }
     Command command = given;
     command.argv.push_back(host);
-    run_tool(command, deadline.left(), stop);
+    if (const ProcessResult result = run_process(command, deadline.left(), stop);
+        !result.succeeded()) {
+      throw std::runtime_error(command.argv.front() + " " + result.describe_with_output());
+    }
   };
 }
 

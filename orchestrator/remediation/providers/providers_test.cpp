@@ -136,6 +136,9 @@ TEST_F(Providers, ACommandGetsTheOrderAndItsStatusSaysWhetherToTryAgain) {
   EXPECT_EQ(decode<ActionOrder>(slurp(*this / "order")).key, "k-1");
   EXPECT_EQ(failure_of("echo busy >&2; exit 1"), "act exited with status 1: busy");
   EXPECT_EQ(failure_of("echo never >&2; exit 2"), "hopeless: act exited with status 2: never");
+  EXPECT_EQ(failure_of("echo no quota; exit 1"), "act exited with status 1: no quota");
+  EXPECT_EQ(failure_of("echo no quota; echo deprecated >&2; exit 1"),
+            "act exited with status 1: deprecated; it printed: no quota");
   EXPECT_THAT(failure_of("sleep 60", ", deadline: 0.1 s"), testing::StartsWith("act "));
   EXPECT_FALSE(make_command_provider(settings_from("command: ./act"), path(), site)
                    ->traits()
@@ -319,6 +322,9 @@ TEST_F(Providers, APowerCommandGetsTheHostButNeverThisMachine) {
   EXPECT_THAT(refusal<std::runtime_error>([&] { power->cycle("here", {}); }),
               HasSubstr("own power"));
   EXPECT_EQ(slurp(*this / "cycled"), "lab-1\n");
+  script("cycle", "echo the PDU is locked; exit 1");
+  EXPECT_THAT(refusal<std::runtime_error>([&] { power->cycle("lab-1", {}); }),
+              HasSubstr("status 1: the PDU is locked"));
 }
 
 }  // namespace

@@ -27,9 +27,8 @@ HttpResponse list_clusters(Call& call) { return page("clusters", clusters_for(ca
 
 HttpResponse show_breaker(Call& call) {
   json::value breaker;
-  call.core.read_engine([&](const Engine& engine) {
-    breaker = to_json(engine.state().clusters.at(call.cluster()).breaker);
-  });
+  call.core.read_engine(
+      [&](const Engine& engine) { breaker = to_json(engine.breaker_of(call.cluster())); });
   return json_response(breaker);
 }
 
@@ -89,7 +88,7 @@ std::vector<ClusterInfo> clusters_for(const Call& call) {
       if (call.settings.clusters.contains(name) && is_one_of(call.token.cluster, {"", name})) {
         by_name[name] = {.name = name,
                          .mode = cluster.policy.mode,
-                         .breaker = cluster.breaker,
+                         .breaker = engine.breaker_of(name),
                          .trouble = cluster.trouble};
         by_name[name].nodes = static_cast<int>(engine.size_of(name));
       }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/store/fleet_records.hpp"
 #include "orchestrator/store/part_records.hpp"
@@ -220,7 +221,8 @@ void look_up_failures(Need& failures, Transaction& store) {
     Filter filter{.cluster = matter.subject.substr(0, slash),
                   .node = matter.subject.substr(slash + 1),
                   .limit = 1};
-    for (auto found = store.repairs(filter); !found.empty(); found = store.repairs(filter)) {
+    for (auto found = remediation::find_repairs(store, filter); !found.empty();
+         found = remediation::find_repairs(store, filter)) {
       const remediation::Repair& repair = found.front();
       if (repair.phase == remediation::Phase::failed) {
         matter = {matter.subject, repair.id, repair.outcome, repair.ended_ms};

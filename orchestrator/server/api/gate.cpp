@@ -259,7 +259,11 @@ HttpResponse Gate::admit(const Route& route, Call& call) {
   }
   call.is_still_let_in = [this, hash] { return token_with(hash).has_value(); };
   call.is_owner = hash == local_hash_;
-  return run_route(route, call, [] {});
+  HttpResponse response = run_route(route, call, [] {});
+  if (route.method != "GET" && is_one_of(call.token.role, may::kOperate)) {
+    core_.forget_tokens();
+  }
+  return response;
 }
 
 std::optional<Token> Gate::token_with(const std::string& hash) {
@@ -267,7 +271,7 @@ std::optional<Token> Gate::token_with(const std::string& hash) {
   if (hash == local_hash_) {
     token = Token{.name = core_.site().actor, .role = "admin"};
   } else if (!hash.empty()) {
-    core_.read_store([&](Transaction& store) { token = store.find_token(hash); });
+    token = core_.find_token(hash);
   }
   return token && token->revoked_ms == 0 ? token : std::nullopt;
 }

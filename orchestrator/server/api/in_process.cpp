@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "orchestrator/server/api/gate.hpp"
+#include "orchestrator/store/engine_records.hpp"
 
 namespace requal::api {
 namespace {
@@ -17,10 +18,18 @@ health::SiteFaults kept_site_faults(const fs::path& state_dir) {
 
 struct Routing {
   explicit Routing(const Site& site)
-      : catalog(kept_site_faults(site.state_dir)),
-        core(site, catalog, server::Core::Use::command) {}
+      : catalog(kept_site_faults(site.state_dir)), core(site, catalog, server::Core::Use::command) {
+    Strings clusters;
+    core.read_store([&](Transaction& store) { clusters = EngineBook(store).cluster_names(); });
+    if (!clusters.empty()) {
+      settings.clusters.clear();
+    }
+    for (const std::string& name : clusters) {
+      settings.clusters[name] = {};
+    }
+  }
 
-  const server::Settings settings;
+  server::Settings settings;  // of a server's, only the clusters' names are known
   const health::FaultCatalog catalog;
   server::Core core;
   Gate gate{core, settings, random_hex(32)};

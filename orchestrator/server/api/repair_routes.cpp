@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/server/api/route.hpp"
 
 namespace requal::api {
@@ -18,7 +19,7 @@ BOOST_DESCRIBE_STRUCT(Dismissal, (), (expected_action, reason))
 
 // Another cluster's is not said to exist.
 Repair repair_for(const Call& call, Transaction& store, int64_t id) {
-  const std::optional<Repair> repair = store.find_repair(id);
+  const std::optional<Repair> repair = remediation::find_repair(store, id);
   if (!repair || !is_one_of(call.token.cluster, {"", repair->cluster})) {
     throw Refusal(Refusal::Kind::not_found, fmt::format("there is no repair {}", id));
   }
@@ -31,7 +32,7 @@ HttpResponse list_repairs(Call& call) {
   call.core.read_store([&](Transaction& store) {
     Filter filter = call.filter();
     for (bool has_more = true; has_more && std::ssize(repairs) < filter.limit;) {
-      std::vector<Repair> found = store.repairs(filter);
+      std::vector<Repair> found = remediation::find_repairs(store, filter);
       has_more = std::ssize(found) == filter.limit;
       for (Repair& repair : found) {
         filter.past_id = repair.id;

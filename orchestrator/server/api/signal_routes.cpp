@@ -18,7 +18,7 @@ constexpr int64_t kUnrepeatedMs = 13 * kHourMs;
 HttpResponse take_report(Call& call) {
   remediation::Reported input{.cluster = call.token.cluster};
   try {
-    input.report = health::read_report(call.request.body);
+    input.report = health::report_from(std::move(call.body));
   } catch (const JsonError& error) {
     throw Refusal(Kind::invalid, error.what());
   }
@@ -28,12 +28,14 @@ HttpResponse take_report(Call& call) {
     report.side = call.token.node.empty() ? health::Side::host : report.side;
     report.relayed_by.clear();
   } else {
-    const remediation::State& state = call.turn->state();
-    const auto host = state.hosts.find(call.token.host);
-    for (const std::string& key : host != state.hosts.end() ? host->second.nodes : Strings()) {
-      const Node& node = state.nodes.at(key);
-      input.cluster = node.name == report.name ? node.cluster : input.cluster;
-    }
+    call.core.read_engine([&](const remediation::Engine& engine) {
+      const remediation::State& state = engine.state();
+      const auto host = state.hosts.find(call.token.host);
+      for (const std::string& key : host != state.hosts.end() ? host->second.nodes : Strings()) {
+        const Node& node = state.nodes.at(key);
+        input.cluster = node.name == report.name ? node.cluster : input.cluster;
+      }
+    });
     if (input.cluster.empty()) {
       throw Refusal(Kind::forbidden, fmt::format("no node named '{}' is placed on {}", report.name,
                                                  call.token.host));
@@ -41,9 +43,13 @@ HttpResponse take_report(Call& call) {
     report.side = health::Side::guest;
     report.relayed_by = call.token.host;
   }
-  call.turn->apply(input);
-  // Agents outnumber the connections that can be kept open.
-  return {.status = 204, .headers = {{"connection", "close"}}};
+  if (!call.core.take_heartbeat(input)) {
+    call.core.write([&](Turn& turn) {
+      turn.store.act_as(call.token.name);
+      turn.apply(input);
+    });
+  }
+  return {.status = 204};
 }
 
 std::string text_in(const json::value& alert, const char* group, const Strings& keys) {
@@ -177,7 +183,8 @@ Routes signal_routes() {
            .answer = take_report,
            .request = json::object{{"allOf", json::array{schema_of<health::AgentReport>()}}},
            .status = 204,
-           .most_body_bytes = health::AgentReport::kMostBytes},
+           .most_body_bytes = health::AgentReport::kMostBytes,
+           .has_no_turn = true},
           {.method = "POST",
            .path = "/v1/clusters/{cluster}/alertmanager",
            .summary = "Take Alertmanager's webhook",

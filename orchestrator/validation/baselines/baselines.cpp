@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/store/figure_records.hpp"
 #include "orchestrator/validation/baselines/known_parts.hpp"
 #include "platform/digest.hpp"

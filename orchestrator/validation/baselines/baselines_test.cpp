@@ -109,7 +109,7 @@ end: true
 
   Strings events() {
     Strings types;
-    for (const remediation::Event& note : opened.read().events({})) {
+    for (const Event& note : opened.read().events({})) {
       types.push_back(note.type);
     }
     return types;
