@@ -1,1 +1,2 @@
 requal_test(formats_test SOURCES formats_test.cpp LINK lab)
+requal_test(owed_test VM SOURCES owed_test.cpp LINK lab schedulers)

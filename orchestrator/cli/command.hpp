@@ -19,6 +19,7 @@ struct CommandSpec {
 using Commands = std::vector<CommandSpec>;
 
 Commands qualify_commands();
+Commands queue_commands();
 Commands run_commands();
 Commands judge_commands();
 Commands diff_commands();

@@ -13,8 +13,8 @@ namespace requal::cli {
 namespace {
 
 // Ctrl-C aborts the run, as it does with no server.
-remediation::ValidationResult await_result(const Session& session, api::Client& client,
-                                           const api::ValidationInfo& begun) {
+ValidationResult await_result(const Session& session, api::Client& client,
+                              const api::ValidationInfo& begun) {
   std::cerr << printable(fmt::format("The server is validating {}", begun.host)) << '\n';
   while (sleep_for(Seconds(1), session.stop())) {
     const auto info = from_json<api::ValidationInfo>(
@@ -65,7 +65,7 @@ ExitStatus qualify_by_server(const Session& session, const Strings& hosts,
   std::string text;
   Verdict worst = Verdict::pass;
   for (const api::ValidationInfo& each : begun) {
-    const remediation::ValidationResult result = await_result(session, client, each);
+    const ValidationResult result = await_result(session, client, each);
     json::object document =
         result.run.empty() ? json::object{{"verdict", name_of(result.verdict)}, {"host", each.host}}
                            : as_object(client.call("GET", {"runs", result.run}));

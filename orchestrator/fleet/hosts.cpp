@@ -172,9 +172,6 @@ void unhold_host(Transaction& transaction, const std::string& name, const std::s
   }
   transaction.lift_hold(host.name, owner);
   transaction.audit(host.name, "hold lifted", owner);
-  if (const auto ticket = transaction.newest_ticket(host.name)) {
-    TicketBook(transaction).set_due(ticket->id, 1);  // its revalidation may have waited for this
-  }
 }
 
 void waive_check(Transaction& transaction, const std::string& name, const std::string& check,

@@ -77,15 +77,15 @@ Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
   TicketBook book(transaction);
   TicketSchedule tending = book.tending(id);
   tending.resolved_parts = is_clear ? parts_named(resolved) : Strings();
-  tending.validations_left = closing.validates && unverifies ? kValidationsAfterClosing : 0;
-  tending.validation_asker = transaction.actor();
-  tending.validation_obstacle.clear();
   const std::string outcome = describe_resolution(ticket, tending);
   tell_of(transaction, ticket, tending, "closed",
           outcome.empty() || note.empty() ? outcome + note : outcome + "; " + note);
   book.save_tending(id, tending);
   if (unverifies) {
     set_state(transaction, host, HostState::unverified, "its ticket was closed");
+  }
+  if (unverifies && closing.validates) {
+    queue_proof_of_repair(transaction, ticket);
   }
   ticket.faults = std::move(resolved);
   note_resolution(transaction, ticket);

@@ -51,6 +51,7 @@ class Decision {
 
   int64_t next_number(const std::string& of) { return ++edit_memo("last/" + of).number; }
   Task issue(Task task);
+  void tell_queue(QueueNews news) { engine_.changes_.for_queue.push_back(std::move(news)); }
   void keep(const Repair& repair) { engine_.changes_.repairs[repair.id] = repair; }
   void index(const Node& node) { indexed().update_node(state(), node.key()); }
   // Of all that has been edited since the last call, before which all editing must be over.
@@ -143,7 +144,8 @@ void take_answer(Decision& decision, const Answered& input);
 
 // revalidation.cpp: rule 17.
 void revalidate_after(Decision& decision, const Repair& repair, const std::string& host);
-Reply take_validation(Decision& decision, const ValidationAsked& input);
+Reply take_vacated_host(Decision& decision, const HostVacated& input);
+Reply take_pass(Decision& decision, const HostPassed& input);
 void reconcile(Decision& decision, const std::string& name, HostRecord& host);
 void end_task(Decision& decision, HostRecord& host, const TaskEnded& input);
 

@@ -143,7 +143,14 @@ class Dispatch {
     return {};
   }
   Reply operator()(const Requested& input) { return take_request(decision_, input); }
-  Reply operator()(const ValidationAsked& input) { return take_validation(decision_, input); }
+  Reply operator()(const HostVacated& input) { return take_vacated_host(decision_, input); }
+
+  Reply operator()(const MutedFaultsTaken& input) {
+    decision_.edit_host(input.host).muted_faults.clear();
+    return {};
+  }
+
+  Reply operator()(const HostPassed& input) { return take_pass(decision_, input); }
   Reply operator()(const Answered& input) {
     take_answer(decision_, input);
     return {.id = input.repair};

@@ -8,6 +8,12 @@
 
 namespace requal::remediation {
 
+// A host that was left needs a validation; or, with a `failure`, it could not be vacated for one.
+struct QueueNews {
+  Revalidation revalidation;
+  std::string failure;
+};
+
 // What must be stored, in one transaction, before any of its tasks is run.
 struct Changes {
   // Keys of records. One that the state no longer has was removed.
@@ -19,6 +25,7 @@ struct Changes {
   std::map<int64_t, Repair> repairs;
   std::vector<Event> events;
   std::vector<Task> tasks;
+  std::vector<QueueNews> for_queue;
 };
 
 class Engine {
@@ -48,7 +55,6 @@ class Engine {
   }
   // Those that have a repair or a cordon.
   [[nodiscard]] const std::set<std::string>& busy_nodes() const { return index_.busy_nodes; }
-  [[nodiscard]] size_t validating_hosts() const { return index_.validating_hosts.size(); }
   // Its nodes that are not gone.
   [[nodiscard]] size_t size_of(const std::string& cluster) const;
   // When the report was taken that this one only repeats. Nothing if it has news.

@@ -97,9 +97,6 @@ TaskResult work_on_host(const Task& task, const Reach& reach, const std::stop_to
     reach.hosts->vacate(order);
     return {};
   }
-  if (task.kind == TaskKind::validate) {
-    return {.validation = reach.hosts->validate(order, stop)};
-  }
   if (reach.power == nullptr) {
     throw PermanentError("the server's configuration has no `power`");
   }
@@ -144,7 +141,6 @@ TaskResult attempt(const Task& task, const Reach& reach, const std::stop_token& 
       return destroy_with_leave(task, reach, stop);
     case TaskKind::vacate:
     case TaskKind::power_cycle:
-    case TaskKind::validate:
       return work_on_host(task, reach, stop);
     default:
       return ask_scheduler(task, reach.scheduler);
@@ -158,8 +154,6 @@ TaskResult execute(const Task& task, const Reach& reach, const std::stop_token& 
     return attempt(task, reach, stop);
   } catch (const PermanentError& error) {
     return {Status::hopeless, error.what()};
-  } catch (const RetryLater& error) {
-    return {Status::not_yet, error.what()};
   } catch (const std::exception& error) {
     return {Status::failed, error.what()};
   }

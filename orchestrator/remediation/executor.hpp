@@ -4,14 +4,8 @@
 
 namespace requal::remediation {
 
-// Something else has the host just now.
-class RetryLater : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-// The hosts that are ours to give out and to validate. Each call may be repeated safely, and
-// may throw RetryLater or PermanentError.
+// The hosts that are ours to give out and to vacate. Each call may be repeated safely, and may
+// throw PermanentError.
 class HostPool {
  public:
   virtual ~HostPool() = default;
@@ -25,7 +19,6 @@ class HostPool {
   virtual void vacate(const ValidationOrder& order) = 0;
   // Why nothing may be done to the host just now; empty if it may.
   virtual std::string obstacle(const std::string& host) = 0;
-  virtual ValidationResult validate(const ValidationOrder& order, const std::stop_token& stop) = 0;
 };
 
 struct Reach {

@@ -95,11 +95,18 @@ struct BreakerReset {
   std::string cluster;
   std::string actor;
 };
-struct ValidationAsked {
+// The store has it as vacant already.
+struct HostVacated {
   std::string cluster;  // may be empty
-  bool vacates = false;
   ValidationOrder order;
-  bool is_owed = false;  // no person waits for it, so it is retried, and joins one that is queued
+};
+// A run that has the extra checks for them has been started.
+struct MutedFaultsTaken {
+  std::string host;
+};
+struct HostPassed {
+  std::string host;
+  int64_t asked_ms = 0;  // it answers the events from before
 };
 
 // Asked just before anything that cannot be undone.
@@ -112,10 +119,10 @@ struct TaskEnded {
   TaskResult result;
 };
 
-using Input =
-    std::variant<Tick, Configured, PolicySet, NodePlaced, Reported, Signalled, NodesSeen,
-                 SchedulerTrouble, JobFailed, Requested, Answered, AlertCleared, HostMuted,
-                 HostRenamed, HostForgotten, BreakerReset, ValidationAsked, TaskBegins, TaskEnded>;
+using Input = std::variant<Tick, Configured, PolicySet, NodePlaced, Reported, Signalled, NodesSeen,
+                           SchedulerTrouble, JobFailed, Requested, Answered, AlertCleared,
+                           HostMuted, HostRenamed, HostForgotten, BreakerReset, HostVacated,
+                           MutedFaultsTaken, HostPassed, TaskBegins, TaskEnded>;
 
 struct Reply {
   int64_t id = 0;  // of the repair or the validation

@@ -92,7 +92,7 @@ TEST_F(Muting, AFatalHardwareEventIsOwedAValidationOnceEvenIfItIsReportedLate) {
 
   mute("h1", 60);
   happen("n1", "xid-79");
-  tell(ValidationAsked{.vacates = true, .order = {.host = "h0"}});
+  tell(HostVacated{.order = {.host = "h0"}});
   run_tasks();
   tell(report_of("n0"));
   EXPECT_THAT(validations.at(0).faults, ElementsAre("xid-79"));
@@ -104,18 +104,16 @@ TEST_F(Muting, AnOwedValidationHasThreeTriesAndJoinsOneThatIsQueued) {
     hosts[host] = {.state = "unverified", .verdict = Verdict::inconclusive};
     mute(host, 1);
     tell(Signalled{"", host, {"alertmanager", "xid-79", kGpu, "", now_ms}});
-    tell(ValidationAsked{.order = {.host = host}, .is_owed = true});
-    const int64_t owed_ms = now_ms;
+    enqueue({.host = host, .origin = Origin::window});
     for (int minutes = 0; minutes < 10; ++minutes, wait(1)) {
       run_tasks();
     }
-    return std::ranges::count_if(validations, [&](const ValidationOrder& order) {
-      return order.host == host && order.faults == Strings{"xid-79"} && order.since_ms == owed_ms;
+    return std::ranges::count_if(validations, [&](const ValidationRequest& order) {
+      return order.host == host && order.faults == Strings{"xid-79"};
     });
   };
   EXPECT_EQ(runs_of("idle"), 3);
-  tell(ValidationAsked{.order = {.host = "queued"}});
-  tell(TaskEnded{engine->tasks().at(0), {TaskResult::Status::not_yet, "it is held"}});
+  enqueue({.host = "queued", .origin = Origin::ticket});
   EXPECT_EQ(runs_of("queued"), 3);
   EXPECT_THAT(stored.hosts.at("queued").muted_faults, IsEmpty());
 }

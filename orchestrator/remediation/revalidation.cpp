@@ -1,4 +1,6 @@
-// Rule 17: a host that was left is vacated, perhaps power-cycled, and validated.
+// Rule 17: a host that was left is vacated, perhaps power-cycled, and left to the queue.
+#include "orchestrator/remediation/revalidation.hpp"
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -12,14 +14,13 @@ using Status = TaskResult::Status;
 
 constexpr int64_t kRetryMs = kMinuteMs;
 
-Event& say(Decision& decision, const Revalidation& it, const std::string& type,
-           const std::string& text) {
-  return decision.event({.type = type,
-                         .cluster = it.cluster,
-                         .host = it.order.host,
-                         .repair = it.repair,
-                         .text = text,
-                         .data = json::object{{"validation", it.id}}});
+void say(Decision& decision, const Revalidation& it, const std::string& type,
+         const std::string& text) {
+  decision.event({.type = type,
+                  .cluster = it.cluster,
+                  .host = it.order.host,
+                  .repair = it.repair,
+                  .text = text});
 }
 
 bool has_lost_a_device(const Decision& decision, const Strings& faults) {
@@ -45,54 +46,22 @@ void weigh_serial(Decision& decision, const Repair& repair, const health::Alert&
           decision.now_ms + decision.cluster(repair.cluster).policy.second_fault_window_ms};
 }
 
-// No verdict from before this answers them.
-void take_up_muted_faults(Decision& decision, ValidationOrder& order) {
-  std::ranges::move(std::exchange(decision.edit_host(order.host).muted_faults, {}),
-                    std::back_inserter(order.faults));
-  order.since_ms = decision.now_ms;
-}
-
-int64_t begin(Decision& decision, Revalidation it, const std::string& why) {
-  const std::string name = it.order.host;
-  take_up_muted_faults(decision, it.order);
-  if (it.step == TaskKind::vacate) {
-    it.power_cycles = !it.cluster.empty() && decision.cluster(it.cluster).policy.power_cycles &&
-                      has_lost_a_device(decision, it.order.faults);
-    // With no cluster named, the tenant may have been any one's.
-    for (const auto& [cluster, record] : decision.state().clusters) {
-      it.order.erases_drives = it.order.erases_drives || (record.policy.erases_drives &&
-                                                          is_one_of(it.cluster, {"", cluster}));
-    }
+void begin(Decision& decision, Revalidation it, bool is_vacated) {
+  HostRecord& host = decision.edit_host(it.order.host);
+  std::ranges::move(std::exchange(host.muted_faults, {}), std::back_inserter(it.order.faults));
+  it.order.since_ms = decision.now_ms;
+  it.power_cycles = !it.cluster.empty() && decision.cluster(it.cluster).policy.power_cycles &&
+                    has_lost_a_device(decision, it.order.faults);
+  // With no cluster named, the tenant may have been any one's.
+  for (const auto& [cluster, record] : decision.state().clusters) {
+    it.order.erases_drives = it.order.erases_drives ||
+                             (record.policy.erases_drives && is_one_of(it.cluster, {"", cluster}));
   }
-  it.id = decision.next_number("validation");
-  say(decision, it, "validation.queued", why).actor = it.order.requester;
-  HostRecord& host = decision.edit_host(name);
-  host.revalidation = it;
+  decision.tell_queue({it});
+  it.step = is_vacated ? TaskKind::power_cycle : TaskKind::vacate;
+  host.revalidation = !is_vacated || it.power_cycles ? std::optional(it) : std::nullopt;
   host.retry_ms = 0;
   host.deferred.reset();
-  return it.id;
-}
-
-void conclude(Decision& decision, HostRecord& host, const Revalidation& it,
-              const ValidationResult& result) {
-  const bool has_passed = result.verdict == Verdict::pass;
-  Event& event =
-      say(decision, it,
-          has_passed                        ? "validation.passed"
-          : result.verdict == Verdict::fail ? "validation.failed"
-                                            : "validation.inconclusive",
-          fmt::format(
-              "{}{}{}",
-              result.host_state.empty() ? "" : "the host is " + result.host_state + ", because ",
-              result.reason, result.ticket ? fmt::format("; see ticket {}", *result.ticket) : ""));
-  event.data = to_json(result);
-  event.data.as_object()["validation"] = it.id;
-  // A pass answers the events from before it. A condition that still holds stands.
-  for (health::Episode& episode : host.chart.report.episodes) {
-    episode.is_dismissed = episode.is_dismissed || (has_passed && !episode.is_condition &&
-                                                    episode.last_ms < it.order.since_ms);
-  }
-  host.revalidation.reset();
 }
 
 }  // namespace
@@ -120,28 +89,17 @@ void revalidate_after(Decision& decision, const Repair& repair, const std::strin
   reconcile(decision, host, file);
 }
 
-Reply take_validation(Decision& decision, const ValidationAsked& input) {
+Reply take_vacated_host(Decision& decision, const HostVacated& input) {
   const HostRecord& host = decision.host(input.order.host);
   if (!input.cluster.empty()) {
     static_cast<void>(decision.cluster(input.cluster));
   }
   expect_unreserved(decision, input.order.host);
-  if (std::optional<Revalidation> queued = host.revalidation) {
-    if (input.is_owed && !host.task) {
-      take_up_muted_faults(decision, queued->order);
-      queued->tries_left = Revalidation().tries_left;
-      decision.edit_host(input.order.host).revalidation = queued;
-    } else if (!input.vacates) {
-      throw Refusal(Refusal::Kind::conflict, input.order.host + " is being validated already");
-    }
-    return {.id = queued->id};
-  }
   for (const std::string& key : host.nodes) {
     const Node& node = decision.state().nodes.at(key);
-    if (!input.vacates || (node.repair && node.repair->phase == Phase::acting)) {
-      throw Refusal(Refusal::Kind::conflict,
-                    fmt::format("the node {} is {} {}", node.name,
-                                input.vacates ? "being acted on, on" : "on", input.order.host));
+    if (node.repair && node.repair->phase == Phase::acting) {
+      throw Refusal(Refusal::Kind::conflict, fmt::format("the node {} is being acted on, on {}",
+                                                         node.name, input.order.host));
     }
   }
   for (const std::string& key : Strings(host.nodes)) {
@@ -150,19 +108,27 @@ Reply take_validation(Decision& decision, const ValidationAsked& input) {
     place(decision, node, "", "");
     reconcile(decision, node);
   }
-  Revalidation it{.cluster = input.cluster,
-                  .step = input.vacates ? TaskKind::vacate : TaskKind::validate,
-                  .tries_left = input.vacates || input.is_owed ? Revalidation().tries_left : 1,
-                  .order = input.order};
+  Revalidation it{.cluster = input.cluster, .order = input.order};
   HostRecord& file = decision.edit_host(input.order.host);
   if (file.deferred) {
     std::ranges::copy(file.deferred->order.faults, std::back_inserter(it.order.faults));
     it.order.second_faults = file.deferred->order.second_faults;
   }
-  const int64_t id =
-      begin(decision, it, input.vacates ? "its tenant has left" : "it was asked for");
+  begin(decision, it, true);
   reconcile(decision, input.order.host, file);
-  return {.id = id, .is_new = true};
+  return {.is_new = true};
+}
+
+// A condition that still holds stands.
+Reply take_pass(Decision& decision, const HostPassed& input) {
+  if (!decision.host(input.host).chart.report.episodes.empty()) {
+    HostRecord& host = decision.edit_host(input.host);
+    for (health::Episode& episode : host.chart.report.episodes) {
+      episode.is_dismissed |= !episode.is_condition && episode.last_ms < input.asked_ms;
+    }
+    reconcile(decision, input.host, host);
+  }
+  return {};
 }
 
 void reconcile(Decision& decision, const std::string& name, HostRecord& host) {
@@ -170,8 +136,7 @@ void reconcile(Decision& decision, const std::string& name, HostRecord& host) {
   refresh_alerts(decision, name, host);
   if (host.deferred && host.nodes.empty() && !host.revalidation &&
       !decision.awaits_announcement(name)) {
-    begin(decision, *host.deferred,
-          fmt::format("rule 17: repair {} left the host", host.deferred->repair));
+    begin(decision, *host.deferred, false);
   }
   if (!host.revalidation || host.task) {
     return;
@@ -194,23 +159,50 @@ void end_task(Decision& decision, HostRecord& host, const TaskEnded& input) {
   if (it.step == TaskKind::power_cycle) {  // once, however it went
     say(decision, it, is_done ? "host.power-cycled" : "host.not-power-cycled",
         is_done ? "it had lost a device: " + join(it.order.faults) : result.text);
-    it.step = TaskKind::validate;
-  } else if (it.step == TaskKind::vacate && is_done) {
-    it.step = it.power_cycles ? TaskKind::power_cycle : TaskKind::validate;
-  } else if (is_done && (result.validation.verdict != Verdict::inconclusive ||
-                         result.validation.was_aborted)) {
-    conclude(decision, host, it, result.validation);
-  } else if (result.status == Status::not_yet && decision.now_ms < it.order.since_ms + kDayMs) {
-    if (host.retry_ms == 0) {
-      say(decision, it, "validation.deferred", "it waits for up to a day: " + result.text);
-    }
-    host.retry_ms = decision.now_ms + kRetryMs;
+    host.revalidation.reset();
+  } else if (is_done && it.power_cycles) {
+    it.step = TaskKind::power_cycle;
+  } else if (is_done) {
+    host.revalidation.reset();
   } else if (result.status != Status::hopeless && --it.tries_left > 0) {
-    say(decision, it, "validation.retried", is_done ? result.validation.reason : result.text);
+    say(decision, it, "validation.retried", result.text);
     host.retry_ms = decision.now_ms + kRetryMs;
   } else {
-    conclude(decision, host, it,
-             is_done ? result.validation : ValidationResult{.reason = result.text});
+    decision.tell_queue({it, result.text});
+    host.revalidation.reset();
+  }
+}
+
+ValidationRequest request_for(const Revalidation& revalidation) {
+  const ValidationOrder& order = revalidation.order;
+  ValidationRequest request{
+      .host = order.host,
+      .origin = Origin::engine,
+      .requester = order.requester,
+      .why = revalidation.repair == 0
+                 ? "its tenant has left"
+                 : fmt::format("rule 17: repair {} left the host", revalidation.repair),
+      .faults = order.faults,
+      .cluster = revalidation.cluster,
+      .repair = revalidation.repair,
+      .since_ms = order.since_ms};
+  for (const SecondFault& fault : order.second_faults) {
+    request.repeat_faults.push_back({fault.serial, fault.fault, fault.text});
+  }
+  return request;
+}
+
+void add_engine_facts(const State& state, const std::string& host, queue::HostFacts& facts) {
+  const auto found = state.hosts.find(host);
+  if (found == state.hosts.end()) {
+    return;
+  }
+  const HostRecord& record = found->second;
+  facts.is_being_vacated = record.revalidation.has_value();
+  facts.muted_faults = record.muted_faults;
+  if (!record.nodes.empty()) {
+    facts.occupant =
+        fmt::format("the node {} is on {}", state.nodes.at(record.nodes.front()).name, host);
   }
 }
 

@@ -17,15 +17,15 @@ TEST_F(Rules, Rule17AVacatedHostIsValidatedAndASecondFaultOfOneSerialIsTold) {
               ElementsAre("cordon n0", "reserve s0", "drain n0", "migrate n0 to s0", "vacate h0",
                           "cycle h0", "validate h0"));
   EXPECT_THAT(validations.at(0).faults, ElementsAre("xid-79"));
-  EXPECT_TRUE(validations.at(0).erases_drives);
-  EXPECT_THAT(validations.at(0).second_faults, IsEmpty());
-  EXPECT_EQ(validations.at(1).second_faults.at(0).serial, "1650");
+  EXPECT_TRUE(vacated.at(0).erases_drives);
+  EXPECT_THAT(validations.at(0).repeat_faults, IsEmpty());
+  EXPECT_EQ(validations.at(1).repeat_faults.at(0).serial, "1650");
 }
 
 TEST_F(Rules, Rule17AnInconclusiveRunIsTriedTwiceMoreAndThenAPersonIsTold) {
   nodes["n0"].host.clear();
   hosts["h0"].verdict = Verdict::inconclusive;
-  tell(ValidationAsked{kCluster, true, {.host = "h0"}});
+  tell(HostVacated{kCluster, {.host = "h0"}});
   pass(30);
   EXPECT_EQ(validations.size(), 3);
   EXPECT_EQ(said("validation.inconclusive").size(), 1);
@@ -34,12 +34,9 @@ TEST_F(Rules, Rule17AnInconclusiveRunIsTriedTwiceMoreAndThenAPersonIsTold) {
 
 TEST_F(Rules, Rule17AValidationThatMustWaitSaysWhyOnce) {
   nodes["n0"].host.clear();
-  tell(ValidationAsked{kCluster, true, {.host = "h0"}});
-  for (int tries = 0; tries < 3; ++tries) {
-    tell(TaskEnded{engine->tasks().at(0), {TaskResult::Status::not_yet, "it is held"}});
-    now_ms += 10 * kMinuteMs;
-    tell(Tick{});
-  }
+  tell(HostVacated{kCluster, {.host = "h0"}});
+  hosts["h0"].is_held = true;
+  pass(30);
   EXPECT_THAT(said("validation.deferred"), ElementsAre(HasSubstr("it is held")));
 }
 
@@ -78,7 +75,7 @@ TEST_F(Rules, ASharedHostIsValidatedOnceItsLastNodeLeavesAndNoTenantClearsItsAle
   tell(NodePlaced{kCluster, "n1", "admin"});
   run_tasks();
   EXPECT_THAT(validations.at(0).faults, ElementsAre("xid-79"));
-  EXPECT_THAT(validations.at(0).left_nodes, ElementsAre("n0"));
+  EXPECT_THAT(vacated.at(0).left_nodes, ElementsAre("n0"));
 }
 
 }  // namespace

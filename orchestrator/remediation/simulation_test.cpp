@@ -1,4 +1,5 @@
-// The production engine and executor under seeded misfortune. REQUAL_SEEDS=FIRST-LAST runs others.
+// The production engine, executor and queue under seeded misfortune. REQUAL_SEEDS=FIRST-LAST runs
+// others.
 #include <random>
 
 #include "orchestrator/remediation/testing.hpp"
@@ -22,6 +23,7 @@ class Simulation final : public World {
   Simulation(uint64_t seed, const Guards& with_guards) : random_(seed) {
     provider_traits = chance(75) ? ProviderTraits{true, true} : ProviderTraits{};
     build(kNodes, pick(3), with_guards);
+    validations_at_once = 1 + pick(2);
     policy.cordons_at_once = chance(70);
     policy.requeues_jobs = chance(20);
     policy.power_cycles = chance(50);
@@ -82,11 +84,26 @@ class Simulation final : public World {
       meddle(name, node);
     } else if (what < 72) {
       approve(name);
+    } else if (what < 84) {
+      want_a_host(std::next(hosts.begin(), pick(static_cast<int>(hosts.size())))->first);
     }
     if (!node.is_silent) {
       in_flight_.emplace_back(report_of(name));
     }
     in_flight_.emplace_back(NodesSeen{kCluster, {node.view}});
+  }
+
+  void want_a_host(const std::string& name) {
+    if (name.empty() || hosts.at(name).state == "allocated") {
+      return;
+    }
+    if (chance(25)) {
+      hosts.at(name).is_held = !hosts.at(name).is_held;
+    } else {
+      const std::array origins{Origin::person, Origin::ticket, Origin::window, Origin::campaign};
+      enqueue(
+          {.host = name, .origin = origins.at(pick(4)), .choices = {.takes_no_peer = chance(20)}});
+    }
   }
 
   void approve(const std::string& name) {
@@ -162,11 +179,20 @@ class Simulation final : public World {
         results_[task.id] = {task, run(task)};
       }
     }
+    start_validations();
+    for (const std::string& key : attempts()) {
+      if (chance(30)) {
+        finish_attempt(key);
+      }
+    }
   }
 
   void calm_down() {
     is_calm_ = true;
     only_claims_to_act = false;
+    for (auto& [name, host] : hosts) {
+      host.is_held = false;
+    }
     policy.mode = Mode::active;
     tell(PolicySet{kCluster, "admin", policy});
     for (int round = 0; round < 200; ++round) {
@@ -204,7 +230,15 @@ class Simulation final : public World {
              std::ranges::any_of(node.setbacks,
                                  [&](auto& it) { return it.second.retry_ms > now_ms; });
     };
-    return std::ranges::none_of(engine->state().nodes, is_busy) &&
+    // Only a quarantine, or a node that nobody removes, may keep one waiting for good.
+    const auto is_parked = [&](auto& each) {
+      const ValidationRequest& request = each.second;
+      return request.origin > Origin::engine && request.not_before_ms <= now_ms &&
+             (request.waits_for == "the host is quarantined" ||
+              request.waits_for.starts_with("the node "));
+    };
+    return std::ranges::all_of(requests, is_parked) &&
+           std::ranges::none_of(engine->state().nodes, is_busy) &&
            std::ranges::none_of(engine->state().hosts,
                                 [](auto& each) { return each.second.revalidation.has_value(); });
   }
@@ -219,6 +253,7 @@ class Simulation final : public World {
       });
       expect(each.second.tenant.empty() || has_node || had_trouble_.contains(each.first),
              "no spare is left reserved");
+      expect(!owed_.contains(each.first), "each vacated host is validated, or a person is told");
     }
   }
 
@@ -285,8 +320,39 @@ class Simulation final : public World {
     }
   }
 
+  void keep(const ValidationRequest& request) override {
+    const bool was_running =
+        requests.contains(request.id) && requests.at(request.id).state == RequestState::running;
+    expect(!ended_.contains(request.id), "a validation ends once");
+    expect(request.attempts <= queue::kMostAttempts, "at most three attempts");
+    if (request.state == RequestState::running && !was_running) {
+      expect(!hosts.at(request.host).is_held, "no run on a held host");
+      expect(hosts.at(request.host).state != "allocated", "no run on a tenant's host");
+    }
+    if (request.state == RequestState::ended) {
+      ended_.insert(request.id);
+    } else if (request.origin == Origin::engine) {
+      owed_.insert(request.host);
+    }
+    World::keep(request);
+    std::map<std::string, std::string> keys;
+    int others = 0;
+    for (const auto& [id, each] : requests) {
+      if (each.state == RequestState::running) {
+        const auto [known, is_new] = keys.try_emplace(each.host, each.key);
+        expect(known->second == each.key, "one run at a time on a host");
+        others += is_new && each.origin != Origin::campaign ? 1 : 0;
+      }
+    }
+    expect(others <= validations_at_once, "validations at once");
+  }
+
   void heard(const Event& event) override {
     events.push_back(event);
+    if (is_one_of(event.type,
+                  {"validation.passed", "validation.failed", "validation.inconclusive"})) {
+      owed_.erase(event.host);
+    }
     is_breaker_open_ =
         event.type.starts_with("breaker.") ? event.type != "breaker.reset" : is_breaker_open_;
     const auto phase = event.type == "repair.paused" ? Phase::recommended
@@ -326,6 +392,8 @@ class Simulation final : public World {
   std::set<std::string> had_trouble_;
   std::set<int64_t> at_work_;
   std::set<int64_t> cycled_;
+  std::set<int64_t> ended_;  // requests
+  std::set<std::string> owed_;
 };
 
 struct Life {

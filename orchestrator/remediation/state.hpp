@@ -139,17 +139,16 @@ BOOST_DESCRIBE_STRUCT(Node, (),
                        progress, mending, cooled_ms, last_action_failed, rejoined_ms, unannounced,
                        cordon, spare, task, setbacks, wake_ms))
 
+// Rule 17, until the host is ready for its run. The queue has it from there.
 struct Revalidation {
-  int64_t id = 0;
   std::string cluster;  // whose webhooks hear of it
   int64_t repair = 0;
   TaskKind step = TaskKind::vacate;
   bool power_cycles = false;
-  int tries_left = 3;
+  int tries_left = 3;  // at vacating it
   ValidationOrder order;
 };
-BOOST_DESCRIBE_STRUCT(Revalidation, (),
-                      (id, cluster, repair, step, power_cycles, tries_left, order))
+BOOST_DESCRIBE_STRUCT(Revalidation, (), (cluster, repair, step, power_cycles, tries_left, order))
 
 struct HostRecord {
   HealthState chart;

@@ -192,7 +192,7 @@ TEST_F(Rules, ASpareIsKeptFromOthersAndGivenBackIfItFallsSick) {
   refuses_eviction = nodes["n0"].has_job = true;
   fault("n0", "xid-79");
   answer(1, Answer::approve, Remedy::none, true);
-  EXPECT_THROW(tell(ValidationAsked{"", true, {.host = "s0"}}), Refusal);
+  EXPECT_THROW(tell(HostVacated{"", {.host = "s0"}}), Refusal);
   EXPECT_THROW(tell(NodePlaced{kCluster, "n1", "admin", "s0"}), Refusal);
   host_reports("s0", {{.fault = "machine-check"}}, {});
   refuses_eviction = false;

@@ -3,13 +3,12 @@
 // least once; the engine decides from its result whether there is another.
 #include "orchestrator/remediation/provider.hpp"
 #include "orchestrator/remediation/scheduler.hpp"
-#include "results/judgement.hpp"
 
 namespace requal::remediation {
 
 BOOST_DEFINE_ENUM_CLASS(TaskKind, look, cordon, uncordon, requeue_jobs, await_idle, reserve,
                         give_back, vet, drain, act, announce_move, delete_old_disks,  // of a node
-                        vacate, power_cycle, validate,                                // of a host
+                        vacate, power_cycle,                                          // of a host
                         retry_job)
 
 // A fatal fault of a part that has had one before.
@@ -20,24 +19,20 @@ struct SecondFault {
 };
 BOOST_DESCRIBE_STRUCT(SecondFault, (), (serial, fault, text))
 
+// What is known of a host that its tenant has left.
 struct ValidationOrder {
   std::string host;
   std::string tenant;  // that has left; empty for any
   Strings left_nodes;  // where the engine moved them; any other VM keeps the host
   std::string requester;
-  std::string plan;  // empty for its pool's
-  Strings only;
-  std::optional<double> duration_s;
-  Strings peers;
-  bool takes_no_peer = false;
   Strings faults;  // that pick extra checks
   std::vector<SecondFault> second_faults;
   bool erases_drives = false;
-  int64_t since_ms = 0;  // a verdict that is newer than this answers it
+  int64_t since_ms = 0;
 };
 BOOST_DESCRIBE_STRUCT(ValidationOrder, (),
-                      (host, tenant, left_nodes, requester, plan, only, duration_s, peers,
-                       takes_no_peer, faults, second_faults, erases_drives, since_ms))
+                      (host, tenant, left_nodes, requester, faults, second_faults, erases_drives,
+                       since_ms))
 
 struct Task {
   int64_t id = 0;
@@ -64,18 +59,6 @@ struct Spare {
 };
 BOOST_DESCRIBE_STRUCT(Spare, (), (host, rack, tenant))
 
-struct ValidationResult {
-  Verdict verdict = Verdict::inconclusive;
-  std::string run;
-  std::string host_state;
-  std::string reason;
-  std::optional<int64_t> ticket;
-  bool was_aborted = false;
-  Strings not_checked;  // as the run's report has it
-};
-BOOST_DESCRIBE_STRUCT(ValidationResult, (),
-                      (verdict, run, host_state, reason, ticket, was_aborted, not_checked))
-
 struct TaskResult {
   enum class Status { done, not_yet, failed, hopeless };
 
@@ -83,7 +66,6 @@ struct TaskResult {
   std::string text;
   std::optional<NodeView> view;  // as of the task, and so newer than any that came before it
   Spare spare;
-  ValidationResult validation;
 };
 
 }  // namespace requal::remediation

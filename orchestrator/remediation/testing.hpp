@@ -6,6 +6,7 @@
 
 #include "orchestrator/remediation/engine.hpp"
 #include "orchestrator/remediation/executor.hpp"
+#include "orchestrator/remediation/revalidation.hpp"
 
 namespace requal::remediation {
 
@@ -32,6 +33,7 @@ struct FakeHost {
   std::string tenant;
   bool has_passed = false;  // since anything last ran on it
   Verdict verdict = Verdict::pass;
+  bool is_held = false;
 };
 
 class World : public Scheduler, public Provider, public HostPool, public PowerSwitch {
@@ -76,14 +78,78 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
   void run_tasks() {
     for (int round = 0; round < 1000; ++round) {
       const std::vector<Task> tasks = engine->tasks();
-      if (tasks.empty()) {
+      start_validations();
+      const Strings keys = attempts();
+      if (tasks.empty() && keys.empty()) {
         return;
+      }
+      for (const std::string& key : keys) {
+        finish_attempt(key);
       }
       for (const Task& task : tasks) {
         tell(TaskEnded{task, run(task)});
       }
     }
     throw std::logic_error("the engine gives tasks without end");
+  }
+
+  // These stand in for the dispatcher and its store, around the queue's own decisions.
+  void enqueue(const ValidationRequest& added) {
+    ValidationRequest request = queue::joined(requests_of(added.host), added, now_ms);
+    request.id = request.id != 0 ? request.id : ++serial;
+    keep(request);
+  }
+  [[nodiscard]] std::vector<ValidationRequest> requests_of(const std::string& host) const {
+    std::vector<ValidationRequest> found;
+    for (const auto& [id, request] : requests) {
+      if (is_one_of(host, {"", request.host})) {
+        found.push_back(request);
+      }
+    }
+    return found;
+  }
+  void start_validations() {
+    const auto facts_of = [this](const ValidationRequest& request) {
+      const FakeHost& host = hosts.at(request.host);
+      queue::HostFacts facts{.state = enum_named<HostState>(host.state).value_or(HostState()),
+                             .obstacle = host.is_held ? "it is held" : ""};
+      add_engine_facts(engine->state(), request.host, facts);
+      return facts;
+    };
+    for (const ValidationRequest& request :
+         queue::next_steps(requests_of(""), {now_ms, validations_at_once, facts_of})) {
+      keep(request);
+      if (request.state == RequestState::running && queue::takes_up_muted_faults(request)) {
+        tell(MutedFaultsTaken{request.host});
+      }
+    }
+  }
+  // The keys of those that are under way.
+  [[nodiscard]] Strings attempts() const {
+    Strings keys;
+    for (const auto& [id, request] : requests) {
+      if (request.state == RequestState::running && !is_one_of(request.key, keys)) {
+        keys.push_back(request.key);
+      }
+    }
+    return keys;
+  }
+  void finish_attempt(const std::string& key) {
+    const std::vector<ValidationRequest> served = queue::sharing_attempt(requests_of(""), key);
+    ValidationResult result;
+    queue::AttemptEnd end = queue::AttemptEnd::judged;
+    try {
+      result = validate(served.front());
+    } catch (const std::runtime_error& error) {
+      result.reason = error.what();
+      end = queue::AttemptEnd::not_started;
+    }
+    for (const ValidationRequest& request : served) {
+      keep(queue::after_attempt(request, end, result, now_ms));
+      if (result.verdict == Verdict::pass) {
+        tell(HostPassed{request.host, request.since_ms});
+      }
+    }
   }
 
   [[nodiscard]] Reported report_of(const std::string& name) const {
@@ -264,11 +330,11 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
     before("vacate", order.host);
     hosts.at(order.host).state = "unverified";
     hosts.at(order.host).tenant.clear();
+    vacated.push_back(order);
     done("vacate", order.host);
   }
   std::string obstacle(const std::string& /*host*/) override { return ""; }
-  ValidationResult validate(const ValidationOrder& order,
-                            const std::stop_token& /*stop*/) override {
+  ValidationResult validate(const ValidationRequest& order) {
     before("validate", order.host);
     FakeHost& host = hosts.at(order.host);
     const bool has_vm =
@@ -296,8 +362,11 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
   std::map<std::string, int> acts;
   std::map<int64_t, Repair> repairs;
   std::vector<Event> events;
-  std::vector<ValidationOrder> validations;
-  Strings log;  // what was really done
+  int validations_at_once = 16;
+  std::map<int64_t, ValidationRequest> requests;  // that have not ended
+  std::vector<ValidationOrder> vacated;
+  std::vector<ValidationRequest> validations;  // one for each run
+  Strings log;                                 // what was really done
   Strings given_up;
   Strings announced;
   Remedy refused_action = Remedy::none;
@@ -316,6 +385,15 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
     log.push_back(call + " " + subject);
   }
   virtual void heard(const Event& event) { events.push_back(event); }
+  virtual void keep(const ValidationRequest& request) {
+    const ValidationRequest older = std::exchange(requests[request.id], request);
+    if (request.state == RequestState::ended) {
+      requests.erase(request.id);
+    }
+    for (const queue::Announcement& each : queue::announcements(older, request)) {
+      heard({.at_ms = now_ms, .type = each.type, .host = request.host, .text = each.text});
+    }
+  }
 
  private:
   void store(const Changes& changes) {
@@ -339,6 +417,20 @@ class World : public Scheduler, public Provider, public HostPool, public PowerSw
     }
     for (const Event& event : changes.events) {
       heard(event);
+    }
+    for (const QueueNews& news : changes.for_queue) {
+      if (news.failure.empty()) {
+        enqueue(request_for(news.revalidation));
+        if (news.revalidation.repair == 0) {  // as the route does
+          hosts.at(news.revalidation.order.host).state = "unverified";
+        }
+        continue;
+      }
+      for (const ValidationRequest& request : requests_of(news.revalidation.order.host)) {
+        if (request.origin == Origin::engine) {
+          keep(queue::cancelled(request, news.failure, now_ms));
+        }
+      }
     }
   }
 };

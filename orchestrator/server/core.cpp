@@ -4,22 +4,43 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/fleet/maintenance/windows.hpp"
+#include "orchestrator/remediation/revalidation.hpp"
 #include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/engine_records.hpp"
 #include "orchestrator/store/roster_records.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 #include "platform/error.hpp"
 
 namespace requal::server {
 namespace {
 
 // In the same commit, so that no host is allocated in between.
-void apply_to_hosts(Transaction& transaction, const remediation::Changes& changes) {
+// Returns the id of the last validation that was queued, or 0.
+int64_t apply_to_hosts(Transaction& transaction, const remediation::Changes& changes) {
   for (const remediation::Event& event : changes.events) {
     if (event.type == remediation::kValidationOwed) {
       maintenance::owe_validation(transaction, event.host, event.text);
     }
   }
+  int64_t id = 0;
+  for (const remediation::QueueNews& news : changes.for_queue) {
+    const ValidationRequest request = remediation::request_for(news.revalidation);
+    if (!news.failure.empty()) {
+      if (const auto open = queue::open_request(transaction, request.host, Origin::engine)) {
+        queue::cancel(transaction, open->id, news.failure);
+      }
+    } else if (std::optional<Host> host = transaction.find_host(request.host)) {
+      // A cluster's policy can ask for it where the pool has opted out. A host that the engine has
+      // yet to vacate gets it then.
+      if (news.revalidation.order.erases_drives && request.repair == 0) {
+        demand_erasure(transaction, *host);
+      }
+      id = queue::enqueue(transaction, request);
+    }
+  }
+  return id;
 }
 
 using remediation::Changes;
@@ -169,10 +190,13 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
   Turn turn{transaction, [&]() -> const remediation::State& { return engine().state(); },
             [&](const remediation::Input& input) {
               Engine& deciding = engine();
-              const remediation::Reply reply = deciding.apply(input, unix_now_ms());
+              remediation::Reply reply = deciding.apply(input, unix_now_ms());
               Changes changes = deciding.take_changes();
               save_changes(transaction, deciding.state(), changes);
-              apply_to_hosts(transaction, changes);
+              const int64_t validation = apply_to_hosts(transaction, changes);
+              if (std::holds_alternative<remediation::HostVacated>(input)) {
+                reply.id = validation;
+              }
               std::ranges::move(changes.tasks, std::back_inserter(all.tasks));
               std::ranges::move(changes.events, std::back_inserter(all.events));
               if (is_shared_) {

@@ -12,6 +12,8 @@ struct DutyContext {
   // As Core::write(), but it throws LeaseLost once another server has the duty.
   std::function<void(const std::function<void(Turn&)>&)> write;
   std::stop_token stop;
+  // For a transaction of the duty's own. Throws LeaseLost likewise.
+  std::function<void(Transaction&)> expect_fence;
 };
 
 // Each returns soon after its shift's stop, keeps its place in the store, and is started again

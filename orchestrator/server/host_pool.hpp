@@ -18,7 +18,7 @@ class Unwatched final : public Observer {
 // The names of those that have `jobs`.
 Strings job_clusters_of(const Settings& settings);
 
-// The hosts of the site's store, validated by the one path that `requal qualify` takes.
-std::unique_ptr<remediation::HostPool> make_host_pool(Core& core, const Settings& settings);
+// The hosts of the site's store.
+std::unique_ptr<remediation::HostPool> make_host_pool(Core& core);
 
 }  // namespace requal::server

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/server/dispatcher.hpp"
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/server/periodic_tasks.hpp"
 #include "orchestrator/server/webhooks.hpp"
@@ -33,12 +34,12 @@ void keep_running(const std::string& name, const std::function<void()>& work,
 LeasedWorker::LeasedWorker(Core& core, const Settings& settings, std::string cluster, int64_t fence)
     : cluster_(std::move(cluster)),
       fence_(fence),
-      duty_{core, settings, std::bind_front(&LeasedWorker::write, this), end_.get_token()},
+      duty_{core, settings, std::bind_front(&LeasedWorker::write, this), end_.get_token(),
+            std::bind_front(&LeasedWorker::expect_lease, this)},
       own_(cluster_.empty() ? ClusterSettings() : settings.clusters.at(cluster_)),
-      hosts_(make_host_pool(core, settings)),
+      hosts_(make_host_pool(core)),
       call_pool_(kCallsAtOnce),
-      action_pool_(kActionsAtOnce),
-      validation_pool_(settings.validations_at_once) {
+      action_pool_(kActionsAtOnce) {
   if (cluster_.empty()) {
     start_site_duties();
     return;
@@ -52,6 +53,7 @@ LeasedWorker::LeasedWorker(Core& core, const Settings& settings, std::string clu
 
 void LeasedWorker::start_site_duties() {
   for (const auto& [name, work] : {std::pair{"the clock", &keep_time},
+                                   {"the queue", &dispatch_queue},
                                    {"campaigns", &run_campaigns},
                                    {"nodes", &keep_failed_nodes},
                                    {"tickets", &tend_tickets},
@@ -119,9 +121,7 @@ void LeasedWorker::add(const Task& task) {
   const bool is_providers = task.kind == TaskKind::vet || task.kind == TaskKind::act ||
                             task.kind == TaskKind::announce_move ||
                             task.kind == TaskKind::delete_old_disks;
-  ThreadPool& pool = task.kind == TaskKind::validate    ? validation_pool_
-                     : is_providers || cluster_.empty() ? action_pool_
-                                                        : call_pool_;
+  ThreadPool& pool = is_providers || cluster_.empty() ? action_pool_ : call_pool_;
   pool.add([this, task](const std::stop_token& /*stop*/) {
     if (!duty_.stop.stop_requested()) {
       run(task);
@@ -153,8 +153,7 @@ TaskResult LeasedWorker::attempt(Task task) {
 
 void LeasedWorker::run(const Task& task) {
   const remediation::TaskEnded ended{task, attempt(task)};
-  if (duty_.stop.stop_requested() &&
-      (ended.result.status != TaskResult::Status::done || task.kind == TaskKind::validate)) {
+  if (duty_.stop.stop_requested() && ended.result.status != TaskResult::Status::done) {
     return;
   }
   do {

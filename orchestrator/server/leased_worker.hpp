@@ -50,7 +50,6 @@ class LeasedWorker {
   // Apart, so that a cordon waits for no action.
   ThreadPool call_pool_;
   ThreadPool action_pool_;
-  ThreadPool validation_pool_;
   std::vector<std::jthread> threads_;
 };
 

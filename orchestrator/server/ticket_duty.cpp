@@ -6,7 +6,6 @@
 #include "orchestrator/fleet/tickets/settings.hpp"
 #include "orchestrator/fleet/tickets/tracker_sync.hpp"
 #include "orchestrator/server/duties.hpp"
-#include "orchestrator/store/job_records.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 
 namespace requal::server {
@@ -18,34 +17,6 @@ constexpr Seconds kAfterAnError{5};
 constexpr int kTicketsATurn = 50;
 constexpr size_t kHostsASweep = 200;
 
-tickets::Services services_in(Turn& turn, const tickets::Settings& settings) {
-  tickets::Services services{
-      .is_validating =
-          [&turn](const std::string& host) {
-            const auto file = turn.state().hosts.find(host);
-            // A bare-metal node that we keep out is validated by a job, which its cluster's duty
-            // starts.
-            const auto withdrawal = JobRecords(turn.store).withdrawal(host);
-            return (file != turn.state().hosts.end() && file->second.revalidation.has_value()) ||
-                   (withdrawal && !withdrawal->is_given_up());
-          },
-      .validate = [&turn](const std::string& host, const std::string& requester) -> std::string {
-        if (JobRecords(turn.store).withdrawal(host)) {
-          return "its jobs have not freed it; start a campaign over it with --cluster";
-        }
-        try {
-          turn.apply(remediation::ValidationAsked{.order = {.host = host, .requester = requester}});
-          return "";
-        } catch (const remediation::Refusal& refusal) {
-          return refusal.what();
-        }
-      }};
-  for (const auto& [name, tracker] : settings.trackers) {
-    services.trackers.push_back(name);
-  }
-  return services;
-}
-
 // Returns whether more may be due.
 bool tend_due(const DutyContext& duty, const tickets::Settings& settings) {
   std::vector<int64_t> due;
@@ -55,9 +26,12 @@ bool tend_due(const DutyContext& duty, const tickets::Settings& settings) {
   if (!due.empty()) {
     duty.write([&](Turn& turn) {
       turn.store.act_as("requal");
-      const tickets::Services services = services_in(turn, settings);
+      Strings trackers;
+      for (const auto& [name, tracker] : settings.trackers) {
+        trackers.push_back(name);
+      }
       for (const int64_t id : due) {
-        tickets::tend(turn.store, id, unix_now_ms(), services);
+        tickets::tend(turn.store, id, unix_now_ms(), trackers);
       }
     });
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/store/queue_migration.hpp"
 #include "platform/embedded.hpp"
 #include "platform/error.hpp"
 
@@ -41,6 +42,9 @@ void migrate(Database& database, const Strings& scripts) {
     }
     for (size_t next = version; next < scripts.size(); ++next) {
       database.change_schema(scripts[next], next + 1);
+      if (next + 1 == kQueueVersion) {
+        move_debts_to_queue(database);
+      }
     }
     database.commit();
   } catch (const std::exception&) {

@@ -127,6 +127,20 @@ class OldBook : public Book {
     return std::ssize(rows);
   }
 
+  // Its result is in its event and its run too, so it goes with the events, uncounted.
+  int64_t drop_requests(Place& place) {
+    const auto rows = database().query(
+        "SELECT id FROM validation_requests WHERE id > $1 AND ended_ms > 0 AND ended_ms < $2 ORDER "
+        "BY id LIMIT $3",
+        {place.number, now_ms_ - pruning_.keeps_events_ms, kAtOnce});
+    for (const Row& row : rows) {
+      place.number = row.number(0);
+      drop("DELETE FROM validation_requests WHERE id = $1", {place.number});
+    }
+    place.is_at_end = rows.size() < kAtOnce;
+    return std::ssize(rows);
+  }
+
  private:
   void drop(const std::string& statement, const std::vector<sql::Cell>& parameters) {
     if (!pruning_.dry_run) {
@@ -188,6 +202,9 @@ Pruned prune(const Pruning& pruning) {
     for (Place place; goes_on(place);) {
       *count += step(drop, place);
     }
+  }
+  for (Place place; goes_on(place);) {
+    step(&OldBook::drop_requests, place);
   }
   for (Place place; goes_on(place);) {
     for (const std::string& id : step(&OldBook::drop_runs, place)) {

@@ -18,9 +18,6 @@ struct TicketNews {
 };
 BOOST_DESCRIBE_STRUCT(TicketNews, (), (what, actor, text))
 
-// An inconclusive run is tried twice more.
-inline constexpr int kValidationsAfterClosing = 3;
-
 // How a closed ticket stood when a run opened it again.
 struct ClosedTicket {
   std::string title;
@@ -30,11 +27,9 @@ struct ClosedTicket {
   std::string note;
   TicketCourse course;
   Strings resolved_parts;
-  int validations_left = 0;
 };
 BOOST_DESCRIBE_STRUCT(ClosedTicket, (),
-                      (title, reproduce, faults, closed_ms, note, course, resolved_parts,
-                       validations_left))
+                      (title, reproduce, faults, closed_ms, note, course, resolved_parts))
 
 struct TicketSchedule {
   std::vector<TicketNews> unsaid;  // while the ticket is withheld
@@ -44,13 +39,10 @@ struct TicketSchedule {
   int reopenings = 0;
   std::optional<ClosedTicket> before_reopening;
   Strings resolved_parts;
-  int validations_left = 0;
-  std::string validation_asker;
-  std::string validation_obstacle;
 };
 BOOST_DESCRIBE_STRUCT(TicketSchedule, (),
                       (unsaid, is_said_open, clock_ms, breaches, reopenings, before_reopening,
-                       resolved_parts, validations_left, validation_asker, validation_obstacle))
+                       resolved_parts))
 
 // What a tracker knows of a ticket.
 struct SentState {

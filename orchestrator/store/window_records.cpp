@@ -154,8 +154,7 @@ std::vector<int64_t> WindowBook::tickets_within(const Window& window, int64_t cl
 }
 
 void WindowBook::enter(int64_t id, const std::string& host) {
-  database().query("INSERT INTO window_hosts VALUES ($1, $2, 0) ON CONFLICT DO NOTHING",
-                   {id, host});
+  database().query("INSERT INTO window_hosts VALUES ($1, $2) ON CONFLICT DO NOTHING", {id, host});
 }
 
 void WindowBook::leave(int64_t id, const std::string& host) {
@@ -170,13 +169,10 @@ bool WindowBook::has(int64_t id, const std::string& host) {
 
 std::vector<WindowHost> WindowBook::hosts_after(int64_t id, const std::string& name, int limit) {
   return all_of(
-      database().query(
-          "SELECT m.host, h.state, m.owes_run FROM window_hosts AS m JOIN hosts AS h ON h.name = "
-          "m.host WHERE m.window_id = $1 AND m.host > $2 ORDER BY m.host LIMIT $3",
-          {id, name, limit}),
-      [](const Row& row) {
-        return WindowHost{row.text(0), sql::word<HostState>(row.text(1)), row.number(2) != 0};
-      });
+      database().query("SELECT m.host, h.state FROM window_hosts AS m JOIN hosts AS h ON h.name = "
+                       "m.host WHERE m.window_id = $1 AND m.host > $2 ORDER BY m.host LIMIT $3",
+                       {id, name, limit}),
+      [](const Row& row) { return WindowHost{row.text(0), sql::word<HostState>(row.text(1))}; });
 }
 
 Strings WindowBook::hosts_with_a_run(int64_t id, int limit) {
@@ -184,12 +180,6 @@ Strings WindowBook::hosts_with_a_run(int64_t id, int limit) {
                                  "(SELECT host FROM leases) ORDER BY host LIMIT $2",
                                  {id, limit}),
                 sql::text_from);
-}
-
-bool WindowBook::owe_run(const std::string& host) {
-  return !database()
-              .query("UPDATE window_hosts SET owes_run = 1 WHERE host = $1 RETURNING host", {host})
-              .empty();
 }
 
 std::optional<int64_t> WindowBook::holding_as(const std::string& owner, const std::string& host) {
@@ -211,35 +201,13 @@ bool WindowBook::is_bare_metal(const std::string& host) {
       [&](const Row& row) { return decode<NodePlace>(row.text(0)).host == host; });
 }
 
-void WindowBook::add_debt(const std::string& host) {
-  database().query("INSERT INTO window_debts VALUES ($1) ON CONFLICT DO NOTHING", {host});
-}
-
-Strings WindowBook::due_debts(int limit) {
-  return all_of(
-      database().query("SELECT d.host FROM window_debts AS d WHERE (SELECT state FROM hosts WHERE "
-                       "name = d.host) "
-                       "<> 'quarantined' AND NOT EXISTS (SELECT 1 FROM leases WHERE host = d.host) "
-                       "AND NOT EXISTS "
-                       "(SELECT 1 FROM window_hosts WHERE host = d.host) ORDER BY d.host LIMIT $1",
-                       {limit}),
-      sql::text_from);
-}
-
-void WindowBook::drop_debt(const std::string& host) {
-  database().query("DELETE FROM window_debts WHERE host = $1", {host});
-}
-
-void WindowBook::add_news(const std::string& host, bool wants_run) {
-  database().query(
-      "INSERT INTO window_news VALUES ($1, $2) ON CONFLICT (host) DO UPDATE SET wants_run = 1 "
-      "WHERE excluded.wants_run = 1",
-      {host, wants_run ? 1 : 0});
+void WindowBook::add_news(const std::string& host) {
+  database().query("INSERT INTO window_news VALUES ($1) ON CONFLICT DO NOTHING", {host});
 }
 
 void WindowBook::add_news_of_all(int64_t id) {
   database().query(
-      "INSERT INTO window_news SELECT host, 0 FROM window_hosts WHERE window_id = $1 ON CONFLICT "
+      "INSERT INTO window_news SELECT host FROM window_hosts WHERE window_id = $1 ON CONFLICT "
       "DO NOTHING",
       {id});
 }
@@ -253,9 +221,9 @@ std::vector<WindowNews> WindowBook::take_news(int limit) {
       database().query(
           "SELECT n.host, coalesce((SELECT max(w.ends_ms) FROM window_hosts AS m JOIN "
           "maintenance_windows AS w ON w.id = m.window_id WHERE m.host = n.host AND w.state IN "
-          "('opening', 'open')), 0), n.wants_run FROM window_news AS n ORDER BY n.host LIMIT $1",
+          "('opening', 'open')), 0) FROM window_news AS n ORDER BY n.host LIMIT $1",
           {limit}),
-      [](const Row& row) { return WindowNews{row.text(0), row.number(1), row.number(2) != 0}; });
+      [](const Row& row) { return WindowNews{row.text(0), row.number(1)}; });
   if (!taken.empty()) {
     database().query("DELETE FROM window_news WHERE host <= $1", {taken.back().host});
   }

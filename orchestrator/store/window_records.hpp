@@ -69,14 +69,12 @@ std::string window_hold_owner(int64_t id);
 struct WindowHost {
   std::string name;
   HostState state = HostState::unverified;
-  bool owes_run = false;  // once no window has it
 };
 
 // What the engine has yet to be told of a host.
 struct WindowNews {
   std::string host;
   int64_t held_until_ms = 0;  // by the last of its open windows; 0 if it has none
-  bool wants_run = false;
 };
 
 struct WindowFilter {
@@ -123,20 +121,12 @@ class WindowBook : public Book {
   bool has(int64_t id, const std::string& host);
   std::vector<WindowHost> hosts_after(int64_t id, const std::string& name, int limit);
   Strings hosts_with_a_run(int64_t id, int limit);
-  // Returns false if no window has the host.
-  bool owe_run(const std::string& host);
   // The window that has the host, and whose hold has this owner.
   std::optional<int64_t> holding_as(const std::string& owner, const std::string& host);
   // Whether a cluster has a node that is the host itself.
   bool is_bare_metal(const std::string& host);
 
-  // A debt is a run that a window has made necessary, and that cannot be queued yet. It is due once
-  // the host has no run, no window and no quarantine.
-  void add_debt(const std::string& host);
-  Strings due_debts(int limit);
-  void drop_debt(const std::string& host);
-
-  void add_news(const std::string& host, bool wants_run);
+  void add_news(const std::string& host);
   void add_news_of_all(int64_t id);
   bool has_news();
   // Removes what it returns.

@@ -66,54 +66,34 @@ TEST_P(WindowRecords, NewsOfAHostHasTheEndOfItsLastOpenWindow) {
   const Window shorter = add({.state = WindowState::opening, .ends_ms = 50, .due_ms = 1});
   book.enter(longer.id, "a1");
   book.enter(shorter.id, "a1");
-  book.add_news("a2", true);
-  book.add_news("a2", false);
+  book.add_news("a2");
+  book.add_news("a2");
   book.add_news_of_all(longer.id);
   EXPECT_EQ(book.take_news(1).at(0).held_until_ms, 90);
   EXPECT_TRUE(book.has_news());
   const WindowNews rest = book.take_news(9).at(0);
-  EXPECT_TRUE(rest.host == "a2" && rest.wants_run && rest.held_until_ms == 0);
+  EXPECT_TRUE(rest.host == "a2" && rest.held_until_ms == 0);
   EXPECT_FALSE(book.has_news());
 
   longer.state = WindowState::closing;
   book.save(longer);
-  book.add_news("a1", false);
+  book.add_news("a1");
   EXPECT_EQ(book.take_news(9).at(0).held_until_ms, 50);
 }
 
-TEST_P(WindowRecords, AWindowKnowsWhichOfItsHostsHaveOrOweARun) {
+TEST_P(WindowRecords, AWindowKnowsWhichOfItsHostsHaveARun) {
   const int64_t id = add({.due_ms = 1}).id;
   book.enter(id, "a1");
   book.enter(id, "a2");
   transaction.save_run({.id = "run", .journal = {.hosts = {{"a2"}}}});
   transaction.grant_lease({"a2", "run"});
   EXPECT_THAT(book.hosts_with_a_run(id, 9), ElementsAre("a2"));
-  EXPECT_TRUE(book.owe_run("a2"));
-  EXPECT_FALSE(book.owe_run("B1"));
-  EXPECT_TRUE(book.hosts_after(id, "a1", 9).at(0).owes_run);
+  EXPECT_EQ(book.holding_as(window_hold_owner(id), "a1"), id);
+  EXPECT_FALSE(book.is_bare_metal("a1"));
   book.leave(id, "a2");
   EXPECT_TRUE(book.has(id, "a1"));
   transaction.remove_host("a1");
   EXPECT_THAT(book.hosts_after(id, "", 9), IsEmpty());
-}
-
-TEST_P(WindowRecords, ADebtIsDueOnceItsHostHasNoRunNoWindowAndNoQuarantine) {
-  const int64_t id = add({.due_ms = 1}).id;
-  book.enter(id, "a1");
-  transaction.save_run({.id = "run", .journal = {.hosts = {{"a2"}}}});
-  const Lease lease = transaction.grant_lease({"a2", "run"});
-  transaction.save_host({.name = "B1", .state = HostState::quarantined});
-  for (const char* host : {"a1", "a1", "a2", "B1"}) {
-    book.add_debt(host);
-  }
-  EXPECT_THAT(book.due_debts(9), IsEmpty());
-  EXPECT_EQ(book.holding_as(window_hold_owner(id), "a1"), id);
-  book.leave(id, "a1");
-  transaction.end_lease(lease);
-  EXPECT_THAT(book.due_debts(9), ElementsAre("a1", "a2"));
-  book.drop_debt("a1");
-  EXPECT_THAT(book.due_debts(9), ElementsAre("a2"));
-  EXPECT_FALSE(book.is_bare_metal("a1"));
 }
 
 TEST_P(WindowRecords, TicketsAndHostsAreFoundByPlaceAndTime) {

@@ -6,6 +6,7 @@
 
 #include "orchestrator/store/event.hpp"
 #include "orchestrator/store/ticket_records.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 #include "platform/digest.hpp"
 #include "results/reports.hpp"
 
@@ -59,11 +60,10 @@ int64_t file_ticket(Transaction& transaction, Ticket ticket) {
   } else if (before->state == TicketState::closed) {
     what = "reopened";  // the outage never ended, so its deadlines stand
     ++tending.reopenings;
-    tending.before_reopening = {
-        before->title, before->reproduce, before->faults,         before->closed_ms,
-        before->note,  before->course,    tending.resolved_parts, tending.validations_left};
+    tending.before_reopening = {before->title,         before->reproduce, before->faults,
+                                before->closed_ms,     before->note,      before->course,
+                                tending.resolved_parts};
     tending.resolved_parts.clear();
-    tending.validations_left = 0;
   } else if (before->course.impact != ticket.course.impact) {
     what = "escalated";
     ticket.course.responded_ms = 0;
@@ -73,6 +73,12 @@ int64_t file_ticket(Transaction& transaction, Ticket ticket) {
   tell_of(transaction, ticket, tending, what, ticket.title);
   book.save_tending(ticket.id, tending);
   return ticket.id;
+}
+
+void queue_proof_of_repair(Transaction& transaction, const Ticket& closed) {
+  queue::enqueue(transaction, {.host = closed.host,
+                               .origin = Origin::ticket,
+                               .why = fmt::format("ticket {} was closed", closed.id)});
 }
 
 bool undo_reopening(Transaction& transaction, int64_t id, int64_t campaign) {
@@ -93,7 +99,7 @@ bool undo_reopening(Transaction& transaction, int64_t id, int64_t campaign) {
   transaction.save_ticket(ticket);
   --tending.reopenings;
   tending.resolved_parts = closed->resolved_parts;
-  tending.validations_left = closed->validations_left;
+  queue_proof_of_repair(transaction, ticket);
   tending.unsaid.erase(std::ranges::find(tending.unsaid, "reopened", &TicketNews::what),
                        tending.unsaid.end());
   book.save_tending(id, tending);

@@ -8,6 +8,8 @@ struct TicketSchedule;
 
 // Stores a ticket that is new or changed, with its deadlines, and tells of it. Returns its id.
 int64_t file_ticket(Transaction& transaction, Ticket ticket);
+// Queues the validation that shows whether the repair worked.
+void queue_proof_of_repair(Transaction& transaction, const Ticket& closed);
 // For an open ticket that bears this campaign's number. If the campaign only opened it again,
 // closes it as it was before, still awaiting proof, and returns true.
 bool undo_reopening(Transaction& transaction, int64_t id, int64_t campaign);

@@ -7,6 +7,7 @@
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/remediation/repair.hpp"
 #include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 #include "platform/calendar.hpp"
 
 namespace requal::maintenance {
@@ -80,7 +81,7 @@ class Stepper {
                     now_ms_};
     for (const std::string& host : hosts) {
       book_.enter(window_.id, host);
-      book_.add_news(host, false);
+      book_.add_news(host);
       transaction_.place_hold(host, hold);
       transaction_.audit(host, "hold placed", fmt::format("{}: {}", hold.owner, hold.reason));
       abort_run_on(host);
@@ -101,7 +102,7 @@ class Stepper {
     if (!lease) {
       return;
     }
-    book_.owe_run(host);
+    queue_run(transaction_, host, "a maintenance window aborted its run");
     if (transaction_.abort_request(lease->run_id).empty()) {
       transaction_.request_abort(
           lease->run_id,
@@ -111,7 +112,7 @@ class Stepper {
       // The host may be only the peer of one that this window never holds.
       if (const std::string judged = transaction_.run(lease->run_id).journal.hosts.at(0).name;
           judged != host) {
-        book_.add_debt(judged);
+        queue_run(transaction_, judged, "a maintenance window aborted its run");
       }
     }
   }
@@ -165,15 +166,18 @@ class Stepper {
       note_if_bare_metal(transaction_, window_, host.name);
       withdraw_pass(transaction_, window_, host.name);
     }
-    // No closing would queue its run if its ticket is voided.
-    if ((was_worked_on || host.owes_run) && host.state == HostState::quarantined &&
-        transaction_.newest_ticket(host.name).value_or(Ticket()).course.campaign != 0) {
-      book_.add_debt(host.name);
+    const bool owes_run =
+        was_worked_on || queue::open_request(transaction_, host.name, Origin::window);
+    const bool needs_run = loses_pass || (host.state == HostState::unverified && owes_run);
+    // No closing would queue a quarantined host's run if its campaign's ticket is voided.
+    if (was_worked_on &&
+        (needs_run ||
+         (host.state == HostState::quarantined &&
+          transaction_.newest_ticket(host.name).value_or(Ticket()).course.campaign != 0))) {
+      queue_run(transaction_, host.name, fmt::format("it was worked on in window {}", window_.id));
     }
-    const bool needs_run =
-        loses_pass || (host.state == HostState::unverified && (was_worked_on || host.owes_run));
     occasion().hosts_to_validate += needs_run ? 1 : 0;
-    book_.add_news(host.name, needs_run && !book_.owe_run(host.name));
+    book_.add_news(host.name);
   }
 
   void finish() {
@@ -242,6 +246,11 @@ void note_if_bare_metal(Transaction& transaction, Window& window, const std::str
   }
 }
 
+void queue_run(Transaction& transaction, const std::string& name, const std::string& why) {
+  queue::enqueue(transaction,
+                 {.host = name, .origin = Origin::window, .requester = "requal", .why = why});
+}
+
 void withdraw_pass(Transaction& transaction, const Window& window, const std::string& name) {
   transaction.audit(name, "host worked on", fmt::format("in window {}", window.id));
   CampaignBook(transaction).note_work_on(name);
@@ -257,10 +266,9 @@ void owe_validation(Transaction& transaction, const std::string& name, const std
     return;
   }
   WindowBook book(transaction);
-  book.add_debt(host->name);
+  queue_run(transaction, host->name, why);
   if (std::optional<Window> window = book.next_for(host->name);
       window && book.has(window->id, host->name)) {
-    book.owe_run(host->name);
     note_if_bare_metal(transaction, *window, host->name);
     book.save(*window);
   }

@@ -268,7 +268,7 @@ Announcement mark_worked_on(Transaction& transaction, Window& window, const Wind
   }
   for (const std::string& name : change.dry_run ? Strings{} : names) {
     withdraw_pass(transaction, window, name);
-    book.owe_run(name);
+    queue_run(transaction, name, fmt::format("it was worked on in window {}", window.id));
   }
   return {"changed", "had work done on " + printable(change.hosts)};
 }

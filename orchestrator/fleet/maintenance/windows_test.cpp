@@ -9,7 +9,9 @@
 #include "orchestrator/remediation/state.hpp"
 #include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/server/api/testing.hpp"
+#include "orchestrator/server/host_facts.hpp"
 #include "orchestrator/server/host_pool.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 #include "platform/calendar.hpp"
 
 namespace requal::maintenance {
@@ -52,10 +54,19 @@ class Windows : public testing::Test, public Scratch {
     }
     return names;
   }
+  // The hosts whose runs the dispatcher would start now. It then forgets their requests.
   Strings to_validate() {
+    const auto facts_of = [&](const ValidationRequest& request) {
+      return server::facts_for({}, transaction, {}, {}, request);
+    };
     Strings names;
-    for (const WindowNews& news : book.take_news(1000)) {
-      names.insert(names.end(), news.wants_run ? 1 : 0, news.host);
+    QueueBook requests(transaction);
+    for (const ValidationRequest& request :
+         queue::next_steps(requests.open(), {.now_ms = now_ms, .facts_of = facts_of})) {
+      if (request.state == RequestState::running) {
+        names.push_back(request.host);
+        requests.remove(request.id);
+      }
     }
     return names;
   }
@@ -183,10 +194,10 @@ TEST_F(Windows, VoidingACampaignFreesNoHostThatWasWorkedOn) {
   PartBook(transaction).save({.serial = "P1", .kind = "psu", .state = PartState::spare});
   use_spare(transaction, "P1", {.host = "gpu3"});
   pass(60'000);
-  EXPECT_THAT(book.due_debts(9), IsEmpty());
+  EXPECT_THAT(to_validate(), IsEmpty());
   campaigns::restore_some(transaction, campaign, now_ms);
   EXPECT_THAT(states(), ElementsAre("unverified", "unverified", "unverified", "available"));
-  EXPECT_THAT(book.due_debts(9), ElementsAre("gpu1"));
+  EXPECT_THAT(to_validate(), ElementsAre("gpu1"));
   pass(kHourMs);
   EXPECT_THAT(to_validate(), ElementsAre("gpu2"));
 }
@@ -306,6 +317,11 @@ class ServedWindows : public ServerTest {
     return std::ranges::count(store().read().events({.limit = 1000}), type,
                               &remediation::Event::type);
   }
+  [[nodiscard]] std::vector<ValidationRequest> queued() const {
+    Store opened = store();
+    Transaction transaction = opened.read();
+    return QueueBook(transaction).open();
+  }
 };
 
 TEST_F(ServedWindows, AWindowFromBeforeTheServerMutesItsNodesUntilItIsClosed) {
@@ -341,7 +357,8 @@ TEST_F(ServedWindows, AHostThatWasWorkedOnIsQueuedForValidationAtTheEnd) {
   remotely({"window", "add", "--rack", "r1", "--for", "1h", "--reason", "r", "--revalidate"});
   ASSERT_TRUE(shows("/v1/windows/1", R"("state":"open")"));
   remotely({"window", "cancel", "1"});
-  EXPECT_TRUE(comes_true([&] { return events_of("validation.queued") == 1; }));
+  EXPECT_TRUE(shows("/v1/queue", "so that no run starts"));
+  EXPECT_THAT(get("/v1/queue"), HasSubstr("it was worked on in window 1"));
   EXPECT_EQ(state_of("gpu1"), "unverified");
 }
 
@@ -351,8 +368,13 @@ TEST_F(ServedWindows, AHostWithAFatalEventInTheWindowIsValidatedAtItsEnd) {
   ok({"node", "place", "gpu3", "gpu3"});
   set_state("gpu1", HostState::available);
   set_state("gpu2", HostState::available);
-  for (const char* host : {"gpu1", "gpu4"}) {
-    ok({"host", "hold", host, "--reason", "so that no run starts"});
+  for (const char* host : {"gpu1", "gpu4"}) {  // so that no test VM is made
+    Store opened = store();
+    Transaction transaction = opened.write();
+    Host record = transaction.host(host);
+    record.uri.clear();
+    transaction.save_host(record);
+    transaction.commit();
   }
   set_state("gpu4", HostState::validating);
   remotely({"window", "add", "--pool", "default", "--for", "1h", "--reason", "r"});
@@ -370,33 +392,12 @@ TEST_F(ServedWindows, AHostWithAFatalEventInTheWindowIsValidatedAtItsEnd) {
   remotely({"window", "close", "1"});
   ASSERT_TRUE(comes_true([&] { return events_of("validation.queued") == 2; }));
   EXPECT_EQ(state_of("gpu4"), "unverified");
-  EXPECT_THAT(must(engine_state().hosts.at("gpu1").revalidation).order.faults,
-              ElementsAre("xid-79"));
+  ASSERT_TRUE(comes_true([&] { return queued().empty(); }));
+  Store opened = store();
+  Transaction transaction = opened.read();
+  EXPECT_THAT(must(QueueBook(transaction).find(1)).faults, ElementsAre("xid-79"));
   EXPECT_EQ(state_of("gpu2"), "available");
   EXPECT_THAT(get("/v1/windows/1"), HasSubstr(R"("nodes_to_validate":["gpu3"])"));
-}
-
-TEST_F(ServedWindows, AValidationThatIsQueuedTakesUpAFatalEventAndHasThreeTries) {
-  enrol(1);
-  set_state("gpu1", HostState::available);
-  ok({"host", "hold", "gpu1", "--reason", "so that no run starts"});
-  serve("");
-  const auto queued = [&] { return must(engine_state().hosts.at("gpu1").revalidation); };
-  remotely({"window", "add", "--rack", "r1", "--for", "1h", "--reason", "r", "--revalidate"});
-  ASSERT_TRUE(shows("/v1/windows/1", R"("state":"open")"));
-  remotely({"window", "cancel", "1"});
-  ASSERT_TRUE(comes_true([&] { return events_of("validation.deferred") == 1; }));
-  EXPECT_EQ(queued().tries_left, 3);
-
-  remotely({"window", "add", "--rack", "r1", "--for", "1h", "--reason", "r"});
-  ASSERT_TRUE(comes_true([&] { return muted_hosts() == 1; }));
-  auto sent = decode<health::AgentReport>(report("xid-79"));
-  sent.side = health::Side::host;
-  send(token_for({.name = "gpu1", .role = "agent", .host = "gpu1"}), "POST", health::kReportRoute,
-       encode(sent));
-  remotely({"window", "close", "2"});
-  EXPECT_TRUE(comes_true([&] { return queued().order.faults == Strings{"xid-79"}; }));
-  EXPECT_EQ(events_of("validation.queued"), 1);
 }
 
 TEST_F(ServedWindows, ASpareWithAFatalEventInAWindowThatIsOverIsGivenBackUnverified) {
@@ -404,18 +405,17 @@ TEST_F(ServedWindows, ASpareWithAFatalEventInAWindowThatIsOverIsGivenBackUnverif
   set_state("gpu2", HostState::available);
   const health::FaultCatalog catalog;
   server::Core core(site, catalog);
-  const auto pool = server::make_host_pool(core, {});
+  const auto pool = server::make_host_pool(core);
   ASSERT_EQ(must(pool->reserve("gpu1", "first", {})).host, "gpu2");
   pool->give_back("first");
   ASSERT_EQ(must(pool->reserve("gpu1", "second", {})).host, "gpu2");
   core.tell(remediation::HostMuted{"gpu2", unix_now_ms() + kHourMs});
   core.tell(remediation::Signalled{"", "gpu2", {"probe", "xid-79", "", "", unix_now_ms()}});
-  core.write([](server::Turn& turn) { WindowBook(turn.store).drop_debt("gpu2"); });  // at its end
+  core.write(
+      [](server::Turn& turn) { queue::cancel(turn.store, 1, "it is allocated"); });  // at its end
   pool->give_back("second");
   EXPECT_EQ(state_of("gpu2"), "unverified");
-  core.read_store([](Transaction& transaction) {
-    EXPECT_THAT(WindowBook(transaction).due_debts(9), ElementsAre("gpu2"));
-  });
+  EXPECT_EQ(queued().at(0).host, "gpu2");
 }
 
 TEST_F(ServedWindows, AHostWhosePeerItTookIsQueuedAgainOnceItsRunHasEnded) {
@@ -430,16 +430,13 @@ TEST_F(ServedWindows, AHostWhosePeerItTookIsQueuedAgainOnceItsRunHasEnded) {
   const int64_t now_ms = unix_now_ms();
   add_window(starting, {.reason = "r", .hosts = "gpu2", .length_s = 3600}, now_ms);
   step_windows(starting, now_ms);
-  EXPECT_THAT(WindowBook(starting).due_debts(9), IsEmpty());
   starting.end_lease(lease);
   starting.end_lease(peers);
   starting.save_run(
       {.id = "run", .journal = {.hosts = {{"gpu1"}}}, .verdict = Verdict::inconclusive});
   starting.commit();
   serve("");
-  ASSERT_TRUE(comes_true([&] { return events_of("validation.queued") == 1; }));
-  Transaction after = opened.read();
-  EXPECT_THAT(WindowBook(after).due_debts(9), IsEmpty());
+  EXPECT_TRUE(shows("/v1/queue", "gpu1 is held by"));
 }
 
 TEST_F(ServedWindows, BareMetalThatWasWorkedOnIsNamedAsInNeedOfACampaign) {

@@ -5,6 +5,7 @@
 #include "orchestrator/fleet/tickets/tracker_sync.hpp"
 #include "orchestrator/remediation/repair.hpp"
 #include "orchestrator/store/part_records.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/validation/settlement.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/testing.hpp"
@@ -34,7 +35,7 @@ class Ticketing : public testing::Test, public Scratch {
                                },
                                [this] { return now_ms(); }},
                    name, *tracker);
-      services.trackers = {name};
+      trackers = {name};
     }
   }
   // A local server is slow to stop while a client keeps its connection.
@@ -54,7 +55,7 @@ class Ticketing : public testing::Test, public Scratch {
     for (bool is_busy = true; is_busy;) {
       in_store([&](Transaction& it) {
         for (const int64_t id : TicketBook(it).due_tickets(now_ms(), 1000)) {
-          tend(it, id, now_ms(), services);
+          tend(it, id, now_ms(), trackers);
         }
       });
       is_busy = sync && sync->step();
@@ -103,6 +104,14 @@ class Ticketing : public testing::Test, public Scratch {
     return view_of(transaction, {}, transaction.ticket(id));
   }
   std::string trouble(int64_t id = 1) { return view(id).deliveries.at(0).trouble; }
+  Strings queued() {
+    Transaction transaction = store.read();
+    Strings all;
+    for (const ValidationRequest& request : QueueBook(transaction).open()) {
+      all.push_back(request.host + " for " + request.requester);
+    }
+    return all;
+  }
   Strings events() {
     Strings types;
     for (const remediation::Event& note : store.read().events({.limit = 1000})) {
@@ -114,13 +123,7 @@ class Ticketing : public testing::Test, public Scratch {
   Store store{path(), "test"};
   std::atomic<int64_t> ahead_ms = 0;
   int runs = 0;
-  Strings validated;
-  Services services{.is_validating = [](const std::string&) { return false; },
-                    .validate =
-                        [this](const std::string& host, const std::string& requester) {
-                          validated.push_back(host + " for " + requester);
-                          return std::string();
-                        }};
+  Strings trackers;
   std::function<void()> after_write = [] {};
   std::shared_ptr<const Settings> settings;
   std::optional<TrackerSync> sync;
@@ -178,7 +181,7 @@ TEST_P(ToJira, OneIssueFollowsATicketFromItsFaultToItsProof) {
   EXPECT_EQ(issue().comments.size(), 5);
   EXPECT_THAT(events(), ElementsAre("opened", "delivered", "updated", "closed", "reopened",
                                     "closed", "restored"));
-  EXPECT_THAT(validated, IsEmpty());
+  EXPECT_THAT(queued(), IsEmpty());
 }
 
 TEST_P(ToJira, ClosingThereRecordsWhatWasDoneAndValidatesOnceNoHoldIsLeft) {
@@ -195,10 +198,8 @@ TEST_P(ToJira, ClosingThereRecordsWhatWasDoneAndValidatesOnceNoHoldIsLeft) {
   EXPECT_THAT(view().resolved_parts, ElementsAre(HasSubstr("S2")));
   EXPECT_EQ(view().host_state, HostState::unverified);
   EXPECT_THAT(view().revalidation, HasSubstr("hold of ann"));
-  EXPECT_THAT(validated, IsEmpty());
   in_store([](Transaction& it) { unhold_host(it, "h", "ann"); });
-  pass();
-  EXPECT_THAT(validated, ElementsAre("h for jira"));
+  EXPECT_THAT(queued(), ElementsAre("h for jira"));
 
   judge("h", {"S1"});
   pass(kMinuteMs);
@@ -211,7 +212,7 @@ TEST_P(ToJira, ClosingThereRecordsWhatWasDoneAndValidatesOnceNoHoldIsLeft) {
   }
   EXPECT_EQ(view().resolution, Resolution::replaced);
   EXPECT_THAT(view().resolved_parts, IsEmpty()) << "it did not say which";
-  EXPECT_EQ(validated.size(), 1 + kValidationsAfterClosing) << "none of these came to a verdict";
+  EXPECT_EQ(queued().size(), 1) << "one run serves both closings";
 }
 
 TEST_P(ToJira, AnIssueThatCannotBeReopenedDoesNotCloseItsTicketAgain) {
@@ -580,21 +581,6 @@ TEST_F(Ticketing, AWebhookGetsSignedLettersWhichRepeatUnderOneId) {
                         join({last["webhook-id"], last["webhook-timestamp"], got[2].body}, "."))));
   EXPECT_THAT(got[2].body, AllOf(HasSubstr("ticket.voided"), HasSubstr(view().key)));
   EXPECT_EQ(view().deliveries.at(0).issue + view().deliveries.at(0).url, "INC7");
-}
-
-TEST_F(Ticketing, AValidationThatAWindowAbortsIsTriedAgainAndOneThatAPersonAbortsIsNot) {
-  judge("h", {"S1"});
-  close(1, {.validates = true});
-  pass();
-  int64_t started_ms = unix_now_ms();
-  for (const std::string why : {"maintenance window 1 opened on its peer", "aborted by ann"}) {
-    in_store([&](Transaction& it) {
-      it.save_run({.id = why, .journal = {.hosts = {{"h"}}}, .started_ms = ++started_ms});
-      it.request_abort(why, why);
-    });
-    pass(kMinuteMs);
-    EXPECT_EQ(validated.size(), 2) << why;
-  }
 }
 
 TEST_F(Ticketing, AnAlertGetsAnotherTicketOnlyIfItComesBack) {

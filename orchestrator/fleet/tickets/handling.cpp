@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/store/window_records.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/error.hpp"
 
@@ -15,7 +14,6 @@ namespace {
 constexpr const char* kAlertCheck = "alert";
 constexpr const char* kByHand = "by hand";
 constexpr size_t kMostFaults = 64;
-constexpr int64_t kValidationRetryMs = 60'000;
 
 // Why the host can have no degradation ticket now; empty if it can.
 std::string obstacle_to_opening(const Host& host, const std::optional<Ticket>& newest) {
@@ -113,7 +111,7 @@ int64_t sooner(int64_t one_ms, int64_t other_ms) {
   return one_ms == 0 || other_ms == 0 ? one_ms + other_ms : std::min(one_ms, other_ms);
 }
 
-// These two return when to look again.
+// Returns when to look again.
 int64_t watch_deadlines(Transaction& transaction, const Ticket& ticket, TicketSchedule& tending,
                         int64_t now_ms) {
   const TicketCourse& course = ticket.course;
@@ -135,34 +133,6 @@ int64_t watch_deadlines(Transaction& transaction, const Ticket& ticket, TicketSc
                         format_time(by_ms)));
   }
   return due_ms;
-}
-
-int64_t see_to_validation(Transaction& transaction, const Ticket& ticket, TicketSchedule& tending,
-                          int64_t now_ms, const Services& services) {
-  if (tending.validations_left == 0) {
-    return 0;
-  }
-  const Host host = transaction.host(ticket.host);
-  const bool is_held = !transaction.holds(host.name).empty();
-  if (is_held || host.state == HostState::validating || services.is_validating(host.name)) {
-    return now_ms + kValidationRetryMs;
-  }
-  // A pass under a hold frees nothing, so only the host's state shows that no run is needed.
-  const std::vector<Run> last = transaction.runs(host.name, 1);
-  const std::string abort = last.empty() ? "" : transaction.abort_request(last.front().id);
-  // A window only puts a run off.
-  const bool was_stopped = !abort.empty() && last.front().started_ms >= ticket.closed_ms &&
-                           !abort.starts_with(WindowBook::kAbortPrefix);
-  const bool is_judged = !last.empty() && last.front().verdict == Verdict::pass &&
-                         last.front().started_ms >= ticket.closed_ms &&
-                         tending.validations_left < kValidationsAfterClosing;
-  if (host.state != HostState::unverified || was_stopped || is_judged) {
-    tending.validations_left = 0;
-    return 0;
-  }
-  tending.validation_obstacle = services.validate(host.name, tending.validation_asker);
-  tending.validations_left -= tending.validation_obstacle.empty() ? 1 : 0;
-  return now_ms + kValidationRetryMs;
 }
 
 }  // namespace
@@ -281,7 +251,7 @@ std::optional<Ticket> ticket_for_alerts(Transaction& transaction, const std::str
   return ticket;
 }
 
-void tend(Transaction& transaction, int64_t id, int64_t now_ms, const Services& services) {
+void tend(Transaction& transaction, int64_t id, int64_t now_ms, const Strings& trackers) {
   TicketBook book(transaction);
   std::optional<Ticket> found = book.find(id);
   if (!found) {
@@ -301,12 +271,11 @@ void tend(Transaction& transaction, int64_t id, int64_t now_ms, const Services& 
     }
     due_ms = watch_deadlines(transaction, ticket, tending, now_ms);
     if (ticket.state == TicketState::open || !book.deliveries(id).empty()) {
-      for (const std::string& tracker : services.trackers) {
+      for (const std::string& tracker : trackers) {
         book.wake_delivery(id, tracker);
       }
     }
   }
-  due_ms = sooner(due_ms, see_to_validation(transaction, ticket, tending, now_ms, services));
   book.save_tending(id, tending);
   book.set_due(id, due_ms);
 }

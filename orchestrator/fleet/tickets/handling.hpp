@@ -24,15 +24,7 @@ bool is_degradation(const health::Alert& alert);
 std::optional<Ticket> ticket_for_alerts(Transaction& transaction, const std::string& host,
                                         const std::vector<health::Alert>& alerts, int64_t now_ms);
 
-// What the server can do for a ticket.
-struct Services {
-  Strings trackers;
-  std::function<bool(const std::string& host)> is_validating;
-  // Returns why it cannot begin now, or nothing.
-  std::function<std::string(const std::string& host, const std::string& requester)> validate;
-};
-// Does what is due for a ticket: ends its withholding, tells of a breach, has its host validated,
-// and wakes its deliveries.
-void tend(Transaction& transaction, int64_t id, int64_t now_ms, const Services& services);
+// Does what is due for a ticket: ends its withholding, tells of a breach, and wakes its deliveries.
+void tend(Transaction& transaction, int64_t id, int64_t now_ms, const Strings& trackers);
 
 }  // namespace requal::tickets

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/validation/queue/queue.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "results/reports.hpp"
 
@@ -29,15 +30,15 @@ std::string words_for(const DeadlineView& deadline) {
   return deadline.by ? missed + "due by " + *deadline.by : "";
 }
 
-std::string revalidation_of(Transaction& transaction, const Host& host,
-                            const TicketSchedule& tending) {
-  if (tending.validations_left == 0 || host.state != HostState::unverified) {
+std::string revalidation_of(Transaction& transaction, const Host& host, const Ticket& ticket) {
+  const auto request = queue::open_request(transaction, host.name, Origin::ticket);
+  if (!request || ticket.state != TicketState::closed || host.state != HostState::unverified) {
     return "";
   }
   if (const std::vector<Hold> holds = transaction.holds(host.name); !holds.empty()) {
     return fmt::format("waits until the hold of {} is lifted", holds.front().owner);
   }
-  return tending.validation_obstacle.empty() ? "follows" : "waits: " + tending.validation_obstacle;
+  return request->waits_for.empty() ? "follows" : "waits: " + request->waits_for;
 }
 
 std::string words_for(const DeliveryView& delivery) {
@@ -81,7 +82,7 @@ TicketView view_of(Transaction& transaction, const Site& site, const Ticket& tic
       .resolution = course.resolution,
       .resolved_parts = tending.resolved_parts,
       .note = ticket.note,
-      .revalidation = revalidation_of(transaction, host, tending),
+      .revalidation = revalidation_of(transaction, host, ticket),
       .reproduce = ticket.reproduce};
   for (const TicketFault& fault : ticket.faults) {
     view.findings.push_back({fault.finding, fault.times_seen, fault.run_id,

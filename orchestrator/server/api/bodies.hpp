@@ -1,6 +1,7 @@
 #pragma once
 // What the API takes and gives, beside the engine's and the store's own records.
 #include "orchestrator/remediation/state.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/store/records.hpp"
 
 namespace requal::api {
@@ -114,7 +115,7 @@ BOOST_DESCRIBE_STRUCT(Qualifying, (), (plan, only, duration_s, peers, no_peer))
 struct ValidationInfo {
   int64_t id = 0;  // 0 if none was called for
   std::string host;
-  std::optional<remediation::ValidationResult> result;
+  std::optional<ValidationResult> result;
 };
 BOOST_DESCRIBE_STRUCT(ValidationInfo, (), (id, host, result))
 

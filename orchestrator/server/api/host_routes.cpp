@@ -2,12 +2,12 @@
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/server/api/fleet_routes.hpp"
 #include "orchestrator/validation/launch.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 
 namespace requal::api {
 namespace {
 
 using Kind = Refusal::Kind;
-using remediation::ValidationAsked;
 
 struct Aborting {
   std::string run;  // empty for whichever has the host
@@ -23,8 +23,13 @@ std::vector<HostInfo> infos_of(Call& call, const std::vector<Host>& hosts) {
       if (const auto known = engine.state().hosts.find(host.name);
           known != engine.state().hosts.end()) {
         info.nodes = known->second.nodes;
-        info.validation = known->second.revalidation.value_or(remediation::Revalidation()).id;
       }
+    }
+  });
+  call.core.read_store([&](Transaction& store) {
+    for (HostInfo& info : infos) {
+      const std::vector<ValidationRequest> open = QueueBook(store).open_for(info.name);
+      info.validation = open.empty() ? 0 : open.front().id;
     }
   });
   return infos;
@@ -54,18 +59,20 @@ HttpResponse vacate(Call& call) {
       !is_one_of(host.tenant, {"", body.tenant})) {
     throw Refusal(Kind::conflict, fmt::format("{} is allocated to {}", host.name, host.tenant));
   }
-  ValidationAsked input{
+  if (const auto queued = queue::open_request(call.turn->store, host.name, Origin::engine)) {
+    return json_response(to_json(ValidationInfo{queued->id, host.name}), 202);
+  }
+  remediation::HostVacated input{
       .cluster = body.cluster.empty() && !file.nodes.empty()
                      ? state.nodes.at(file.nodes.front()).cluster
                      : lower(body.cluster),
-      .vacates = true,
       .order = {.host = host.name, .tenant = body.tenant, .requester = call.token.name}};
   for (const std::string& fault : body.faults) {
     input.order.faults.push_back(remediation::fault_named(fault, call.core.catalog()));
   }
   const bool is_repeated = has_left(host, body.tenant);
-  // At once, so that nothing allocates it meanwhile. An allocated one may still have other VMs.
-  if (host.state != HostState::allocated && !is_repeated) {
+  // At once, so that nothing allocates it meanwhile.
+  if (!is_repeated) {
     vacate_host(call.turn->store, host.name, body.tenant);
   } else if (host.state == HostState::available && !body.faults.empty()) {
     Host suspect = host;
@@ -74,7 +81,7 @@ HttpResponse vacate(Call& call) {
   const bool is_out_of_service =
       host.state == HostState::quarantined || host.state == HostState::retired;
   const bool is_done = is_repeated && body.faults.empty() && host.state != HostState::unverified;
-  if (!file.revalidation && (is_out_of_service || is_done)) {
+  if (is_out_of_service || is_done) {
     return json_response(to_json(ValidationInfo{.host = host.name}));
   }
   return json_response(to_json(ValidationInfo{call.turn->apply(input).id, host.name}), 202);
@@ -100,15 +107,12 @@ HttpResponse qualify(Call& call) {
   }
   prepare(call.core.site(),
           {host.name, lower(body.plan), {.only = body.only, .duration_s = body.duration_s}}, {});
-  const remediation::Reply reply =
-      call.turn->apply(ValidationAsked{.order = {.host = host.name,
-                                                 .requester = call.token.name,
-                                                 .plan = lower(body.plan),
-                                                 .only = body.only,
-                                                 .duration_s = body.duration_s,
-                                                 .peers = body.peers,
-                                                 .takes_no_peer = body.no_peer}});
-  return json_response(to_json(ValidationInfo{reply.id, host.name}), 202);
+  const int64_t id = queue::enqueue(
+      call.turn->store,
+      {.host = host.name,
+       .requester = call.token.name,
+       .choices = {lower(body.plan), body.only, body.duration_s, body.peers, body.no_peer}});
+  return json_response(to_json(ValidationInfo{id, host.name}), 202);
 }
 
 HttpResponse abort(Call& call) {
@@ -139,7 +143,7 @@ HttpResponse show_validation(Call& call) {
         if (event.type.starts_with("validation.") &&
             find_member(event.data, "verdict") != nullptr &&
             event.data.at("validation") == info.id) {
-          info.result = from_json<remediation::ValidationResult>(event.data);
+          info.result = from_json<ValidationResult>(event.data);
         }
       }
     }

@@ -57,6 +57,10 @@ void add_watched(Call& call, HostStanding& host) {
       }
     }
   };
+  call.core.read_store([&](Transaction& store) {
+    const std::vector<ValidationRequest> open = QueueBook(store).open_for(host.name);
+    host.validation = open.empty() ? 0 : open.front().id;
+  });
   call.core.read_engine([&](const remediation::Engine& engine) {
     const auto known = engine.state().hosts.find(host.name);
     if (known == engine.state().hosts.end()) {
@@ -64,7 +68,6 @@ void add_watched(Call& call, HostStanding& host) {
     }
     const remediation::HostRecord& file = known->second;
     host.nodes = file.nodes;
-    host.validation = file.revalidation ? file.revalidation->id : 0;
     add_alerts("", file.chart);
     for (const std::string& key : file.nodes) {
       const remediation::Node& node = engine.state().nodes.at(key);

@@ -55,12 +55,12 @@ HttpResponse show_metrics(Call& call) {
         add_node(page, labels_of(node.cluster), node);
       }
     }
-    if (call.token.cluster.empty()) {
-      page.add({"requal_server_validations", "Hosts that are being validated, or wait to be"}, {},
-               static_cast<double>(engine.validating_hosts()));
-    }
   });
   if (call.token.cluster.empty()) {
+    call.core.read_store([&](Transaction& store) {
+      page.add({"requal_server_validations", "Validations that are running, or wait to"}, {},
+               static_cast<double>(QueueBook(store).open_count()));
+    });
     page.add({"requal_server_events_total", "Events"}, {},
              static_cast<double>(call.core.last_event_id()));
   }

@@ -94,6 +94,7 @@ Routes policy_routes();
 Routes signal_routes();
 Routes repair_routes();
 Routes host_routes();
+Routes queue_routes();
 Routes run_routes();
 Routes validation_routes();
 Routes document_routes();

@@ -133,10 +133,14 @@ class Planner {
     const bool shares_run = first != started_.end() && serves_too(changed_[first->second], request);
     const std::string obstacle =
         facts.obstacle.empty() && !shares_run ? rival_of(request) : facts.obstacle;
-    if (!obstacle.empty()) {
+    if (facts.is_being_vacated) {
+      request.waits_for = "the host is being vacated";
+    } else if (!obstacle.empty()) {
       wait_for_host(request, obstacle);
     } else if (is_settled_without_a_run(request, facts)) {
       return;
+    } else if (!facts.occupant.empty() && request.job_cluster.empty()) {
+      wait_for_host(request, facts.occupant);
     } else if (shares_run) {
       take_faults(changed_[first->second], request);
       mark_running(request, changed_[first->second].key);
@@ -145,7 +149,7 @@ class Planner {
       request.waits_for = kNoRoom;
       request.waiting_since_ms = 0;
     } else {
-      if (!is_campaigns && request.choices.plan.empty() && request.choices.only.empty()) {
+      if (takes_up_muted_faults(request)) {
         add_new(request.faults, facts.muted_faults);
       }
       start(request);
@@ -165,12 +169,13 @@ class Planner {
 
   bool is_settled_without_a_run(ValidationRequest& request, const HostFacts& facts) const {
     const int64_t now_ms = outlook_.now_ms;
+    const bool lacks_verdict =
+        facts.state == HostState::unverified || facts.state == HostState::validating;
     // A run that was under way at a muted fault has given the host its old pass back.
-    const bool needs_run = facts.state == HostState::unverified ||
-                           (facts.state == HostState::available &&
-                            (!facts.muted_faults.empty() || !request.faults.empty()));
+    const bool needs_run =
+        lacks_verdict || (facts.state == HostState::available && !facts.muted_faults.empty());
     const bool is_vacant = facts.state != HostState::allocated && facts.state != HostState::retired;
-    if (facts.newer_verdict && is_retried(request) && facts.state != HostState::unverified &&
+    if (facts.newer_verdict && is_retried(request) && !lacks_verdict &&
         request.repeat_faults.empty() && facts.muted_faults.empty()) {
       end_request(request, facts.newer_verdict, now_ms);
     } else if (is_conditional(request) && facts.state == HostState::quarantined) {
@@ -184,7 +189,6 @@ class Planner {
           ValidationResult{.reason = "the host is " + name_of(facts.state), .is_refused = true},
           now_ms);
     } else if (!facts.refusal.empty() && request.job_cluster.empty()) {
-      request.is_announced = has_events(request);
       end_request(request, ValidationResult{.reason = facts.refusal, .is_refused = true}, now_ms);
     } else {
       return false;
@@ -226,6 +230,20 @@ std::string words_for(const ValidationResult& result) {
 
 }  // namespace
 
+bool takes_up_muted_faults(const ValidationRequest& request) {
+  return request.origin != Origin::campaign && !request.owner && request.choices.plan.empty() &&
+         request.choices.only.empty();
+}
+
+std::vector<ValidationRequest> sharing_attempt(std::vector<ValidationRequest> open,
+                                               const std::string& key) {
+  std::erase_if(open, [&](const ValidationRequest& request) {
+    return request.state != RequestState::running || request.key != key;
+  });
+  std::ranges::stable_sort(open, {}, &ValidationRequest::origin);
+  return open;
+}
+
 ValidationRequest joined(const std::vector<ValidationRequest>& open, ValidationRequest added,
                          int64_t now_ms) {
   added.since_ms = added.since_ms == 0 ? now_ms : added.since_ms;
@@ -265,7 +283,7 @@ ValidationRequest after_attempt(ValidationRequest request, AttemptEnd end,
   const bool is_put_off = end == AttemptEnd::put_off;
   request.attempts += is_put_off ? 0 : 1;
   const bool is_unsettled = is_put_off || end == AttemptEnd::not_started ||
-                            end == AttemptEnd::never_placed ||
+                            end == AttemptEnd::never_placed || end == AttemptEnd::fell_short ||
                             (end == AttemptEnd::judged && result.verdict == Verdict::inconclusive);
   if (!is_unsettled || !is_retried(request) || !request.cancel_reason.empty() ||
       request.attempts >= kMostAttempts) {

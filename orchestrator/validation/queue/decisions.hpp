@@ -17,8 +17,10 @@ ValidationRequest joined(const std::vector<ValidationRequest>& open, ValidationR
 // What stands between a request and its host. Each text is empty where nothing does.
 struct HostFacts {
   HostState state = HostState::unverified;
-  std::string obstacle;                           // that may pass: a hold, a run, a tenant's node
-  std::string refusal;                            // that will not
+  bool is_being_vacated = false;
+  std::string obstacle;                           // that passes: a hold, or a run
+  std::string occupant;                           // a node that is placed on it
+  std::string refusal;                            // why it gets no test VM
   Strings muted_faults;                           // fatal ones that a maintenance window hid
   std::string job_cluster;                        // if only that cluster's jobs can validate it
   std::optional<ValidationResult> newer_verdict;  // of a run that began after the request
@@ -31,9 +33,15 @@ struct Outlook {
 };
 
 // The open requests that change now: those that start, end, or wait for another reason. Those of
-// one host that start together have one key, and the first of them says what is run.
+// one host that start together have one key.
 std::vector<ValidationRequest> next_steps(std::vector<ValidationRequest> open,
                                           const Outlook& outlook);
+
+// A run of someone's choosing may be too narrow to answer them.
+bool takes_up_muted_faults(const ValidationRequest& request);
+// Those that one attempt serves. The first says what is run.
+std::vector<ValidationRequest> sharing_attempt(std::vector<ValidationRequest> open,
+                                               const std::string& key);
 
 enum class AttemptEnd {
   judged,
@@ -41,6 +49,7 @@ enum class AttemptEnd {
   put_off,       // a maintenance window stopped its run
   not_started,   // and another attempt may fare better
   never_placed,  // by its scheduler
+  fell_short,    // its job ran, and its node is still kept out
   withdrawn,     // before its job started
   impossible,
 };

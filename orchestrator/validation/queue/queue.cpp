@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/validation/queue/decisions.hpp"
 #include "platform/clock.hpp"
 #include "platform/error.hpp"
@@ -86,6 +86,9 @@ int64_t store_change(Transaction& transaction, const ValidationRequest& before,
   // Nobody was given its id.
   if (has_ended && !after.is_announced) {
     book.remove(after.id);
+    if (after.origin != Origin::campaign && after.result && after.result->is_refused) {
+      transaction.audit(after.host, "validation not queued", after.result->reason);
+    }
   }
   return after.id;
 }
