@@ -4,7 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/campaigns/queue_rules.hpp"
 #include "orchestrator/server/host_pool.hpp"
+#include "orchestrator/validation/jobs/job_runner.hpp"
+#include "orchestrator/validation/jobs/withdrawal.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
 #include "orchestrator/validation/settlement.hpp"
 
@@ -13,18 +16,29 @@ namespace {
 
 using queue::AttemptEnd;
 
-// Null if this server has none for it.
-std::unique_ptr<queue::Runner> runner_for(const DutyContext& /*duty*/,
+std::unique_ptr<queue::Runner> runner_for(const DutyContext& duty,
                                           const ValidationRequest& request) {
   if (request.job_cluster.empty()) {
     return std::make_unique<queue::VmRunner>();
   }
-  return nullptr;
+  const auto found = duty.settings.clusters.find(request.job_cluster);
+  return std::make_unique<jobs::JobRunner>(
+      found != duty.settings.clusters.end() ? found->second.jobs.get() : nullptr);
 }
 
-std::unique_ptr<queue::OriginRules> rules_for(const DutyContext& /*duty*/,
-                                              const ValidationRequest& /*request*/) {
-  return std::make_unique<queue::OriginRules>();
+std::unique_ptr<queue::OriginRules> rules_for(const DutyContext& duty,
+                                              const ValidationRequest& request) {
+  if (request.origin != Origin::campaign) {
+    return std::make_unique<jobs::WithdrawalRules>();
+  }
+  const auto read_engine = [&core = duty.core](const auto& look) {
+    core.read_engine([&](const remediation::Engine& engine) { look(engine.state()); });
+  };
+  campaigns::ServerFacts facts{duty.core.site(), read_engine, duty.settings.validations_at_once};
+  for (const std::string& name : job_clusters_of(duty.settings)) {
+    facts.job_patience[name] = duty.settings.clusters.at(name).jobs->settings().patience;
+  }
+  return std::make_unique<campaigns::QueueRules>(std::move(facts));
 }
 
 std::unique_ptr<Observer> observer_for(const Site& /*site*/, const ValidationRequest& /*request*/) {
@@ -49,18 +63,26 @@ class RequestAdmission final : public RunAdmission {
     if (!now || now->state != RequestState::running || !now->cancel_reason.empty()) {
       throw InputError("its validation was cancelled");
     }
-    if (!rules_.admit(transaction, request_, run)) {
-      return false;
+    try {
+      if (!rules_.admit(transaction, request_, run)) {
+        return false;
+      }
+    } catch (const InputError& error) {
+      refused_run_ = fmt::format("of {}, was refused: {}", run.host, error.what());
+      throw;
     }
     now->run = run.id;
     book.save(*now);
     return true;
   }
 
+  [[nodiscard]] const std::string& refused_run() const { return refused_run_; }
+
  private:
   const DutyContext& duty_;
   const ValidationRequest& request_;
   queue::OriginRules& rules_;
+  std::string refused_run_;
 };
 
 QualifyRequest job_for(Core& core, const ValidationRequest& request) {
@@ -173,11 +195,8 @@ void run_attempt(const DutyContext& duty, const ValidationRequest& request,
       .cancelled = cancelled,
       .stop = duty.stop};
   attempt.job.admission = &admission;
-  const queue::Outcome outcome =
-      runner ? runner->run(attempt)
-             : queue::Outcome{
-                   AttemptEnd::impossible,
-                   fmt::format("the server has no cluster {} with `jobs`", request.job_cluster)};
+  queue::Outcome outcome = runner->run(attempt);
+  outcome.refused_run = admission.refused_run();
   const bool has_verdict =
       outcome.last && outcome.last->run.judgement.verdict != Verdict::inconclusive;
   if (has_verdict || !duty.stop.stop_requested()) {

@@ -324,6 +324,16 @@ Tally CampaignBook::counts(int64_t campaign) {
       {campaign}));
 }
 
+size_t CampaignBook::count_in_rack(int64_t campaign, const std::string& rack) {
+  return database()
+      .query(
+          "SELECT count(*) FROM campaign_members m JOIN hosts h ON h.name = m.host WHERE "
+          "campaign = $1 AND h.rack = $2",
+          {campaign, rack})
+      .at(0)
+      .number(0);
+}
+
 Tally CampaignBook::reasons(int64_t campaign, int limit) {
   return tally_of(
       database().query("SELECT reason, count(*) FROM campaign_members WHERE campaign = $1 AND "

@@ -228,6 +228,7 @@ class CampaignBook : public Book {
   bool has_any(int64_t campaign, MemberState state);
   void give_up_waiting(int64_t campaign, const std::string& reason);
   Tally counts(int64_t campaign);
+  size_t count_in_rack(int64_t campaign, const std::string& rack);
   // The most common reasons for not being reached.
   Tally reasons(int64_t campaign, int limit);
   // Those judged otherwise than the last time, and how many they are.

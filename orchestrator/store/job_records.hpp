@@ -14,16 +14,14 @@ struct Withdrawal {
   std::string reason;
   bool is_cordoned = false;  // by us; until then that is owed
   bool was_announced = false;
-  int jobs = 0;    // that were to bring it back, and have ended
-  int misses = 0;  // those of them that brought it no nearer
-  int64_t retry_ms = 0;
+  int jobs = 0;    // only in records from before the queue, where it is part of a job's key
+  int misses = 0;  // attempts that did not free it, once the queue has given up
 
   // No more jobs are tried unasked.
   [[nodiscard]] bool is_given_up() const { return misses >= kMostMisses; }
 };
 BOOST_DESCRIBE_STRUCT(Withdrawal, (),
-                      (host, cluster, run_id, reason, is_cordoned, was_announced, jobs, misses,
-                       retry_ms))
+                      (host, cluster, run_id, reason, is_cordoned, was_announced, jobs, misses))
 
 class JobRecords : public Book {
  public:

@@ -25,6 +25,7 @@ struct Outcome {
   std::string reason;  // where there was no run, or of its abort
   std::optional<Qualification> last;
   bool is_refused = false;  // the reason is that of an InputError
+  std::string refused_run;  // by the origin's rules: "of gpu1, was refused: ..."
 };
 
 class Runner {

@@ -5,10 +5,12 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/campaigns/pins.hpp"
+#include "orchestrator/fleet/campaigns/turns.hpp"
 #include "orchestrator/fleet/campaigns/voiding.hpp"
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/remediation/policy.hpp"
 #include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 #include "platform/calendar.hpp"
 
 namespace requal::campaigns {
@@ -360,9 +362,9 @@ bool wind_up(Transaction& transaction, Campaign& campaign, int64_t now_ms) {
   bool has_turns = false;
   for (const Member& member : book.running()) {
     has_turns = has_turns || member.campaign == campaign.id;
-    if (member.campaign == campaign.id && transaction.has_run(member.run) &&
-        !transaction.run(member.run).verdict && transaction.abort_request(member.run).empty()) {
-      transaction.request_abort(member.run, why);
+    if (const auto request = request_of(transaction, member);
+        request && member.campaign == campaign.id) {
+      queue::cancel(transaction, request->id, why);
     }
   }
   if (has_turns) {

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "harness/job.hpp"
+#include "orchestrator/remediation/spread.hpp"
+#include "orchestrator/validation/queue/decisions.hpp"
 #include "platform/calendar.hpp"
 
 namespace requal::campaigns {
@@ -50,7 +52,8 @@ Member after_verdict(const CampaignSpec& spec, Member member, const TurnResult& 
     return after_pass(std::move(member), result);
   } else if (was_first_pairing && !result.peer.empty()) {
     member.failed_with = result.peer;
-  } else if (++member.inconclusive_runs >= kTries || spec.kind == CampaignKind::image_trial) {
+  } else if (++member.inconclusive_runs >= queue::kMostAttempts ||
+             spec.kind == CampaignKind::image_trial) {
     member.state = MemberState::inconclusive;
   } else {
     member.place = now_ms;
@@ -59,33 +62,35 @@ Member after_verdict(const CampaignSpec& spec, Member member, const TurnResult& 
   return member;
 }
 
-// As rule 23 has it: 2% of the hosts, no fewer than 3 and no more than 20.
-int64_t breaker_threshold(const Campaign& campaign) {
-  return std::clamp<int64_t>(((2 * campaign.size) + 99) / 100, 3, 20);
-}
-
-std::string why_alike(const Campaign& campaign, const CampaignHit& latest) {
-  const auto window = Seconds(campaign.spec.breaker_window_s);
-  using Test = std::function<bool(const CampaignHit&)>;
-  for (const auto& [how, counts] : std::initializer_list<std::pair<std::string, Test>>{
-           {"within " + format_duration(window),
-            [&](const CampaignHit& it) {
-              return latest.at_ms - it.at_ms <= ms_of(window.count());
-            }},
-           {"in a row", [](const CampaignHit& it) { return it.is_unbroken; }},
-           {"within a day",
-            [&](const CampaignHit& it) { return !it.rack.empty() && it.rack == latest.rack; }}}) {
-    Strings hosts;
-    bool shares_a_rack = !latest.rack.empty();
-    for (const CampaignHit& each : campaign.mishaps) {
-      if (each.sign == latest.sign && counts(each)) {
-        hosts.push_back(each.host);
-        shares_a_rack = shares_a_rack && each.rack == latest.rack;
+std::string why_alike(const Campaign& campaign, const CampaignHit& latest,
+                      const remediation::Population& members) {
+  const remediation::BreakerLimits limits{.window_ms = ms_of(campaign.spec.breaker_window_s)};
+  remediation::Spread recent;
+  remediation::Spread in_a_row;
+  remediation::Spread in_its_rack;
+  for (const CampaignHit& each : campaign.mishaps) {
+    const remediation::Spread::Hit hit{
+        each.host, each.rack.empty() ? Strings() : Strings{each.rack}, each.at_ms};
+    if (each.sign == latest.sign) {
+      recent.add(hit);
+      if (each.is_unbroken) {
+        in_a_row.add(hit);
+      }
+      if (!each.rack.empty() && each.rack == latest.rack) {
+        in_its_rack.add(hit);
       }
     }
-    if (std::ssize(hosts) >= breaker_threshold(campaign)) {
-      return fmt::format("{} hosts {} {} ({}){}", hosts.size(), latest.sign, how, join(hosts),
-                         shares_a_rack ? "; they share the rack " + latest.rack : "");
+  }
+  recent.forget_before(latest.at_ms - limits.window_ms);
+  for (const auto& [how, spread] :
+       {std::pair{"within " + format_duration(Seconds(campaign.spec.breaker_window_s)), &recent},
+        {"in a row", &in_a_row},
+        {"in one rack within a day", &in_its_rack}}) {
+    if (spread->size() >= limits.threshold(members.size)) {
+      const Strings racks = spread->shared(members);
+      return fmt::format("{} hosts {} {} ({}){}", spread->size(), latest.sign, how,
+                         join(spread->members()),
+                         racks.empty() ? "" : "; they share the rack " + join(racks));
     }
   }
   return "";
@@ -177,8 +182,8 @@ Member after_unfit_service(Member peer, const std::string& reason) {
   peer.owes_whole_plan = true;
   if (peer.state != MemberState::running) {
     // It costs a try, or two hosts could send each other back for ever.
-    peer.state =
-        ++peer.inconclusive_runs < kTries ? MemberState::waiting : MemberState::inconclusive;
+    peer.state = ++peer.inconclusive_runs < queue::kMostAttempts ? MemberState::waiting
+                                                                 : MemberState::inconclusive;
     peer.reason = reason;
   }
   return peer;
@@ -201,11 +206,12 @@ Member after_pairing(Member partner, const Member& subject, const TurnResult& re
 }
 
 std::string count_towards_breaker(Campaign& campaign, const Member& member, const std::string& rack,
-                                  const TurnResult& result, int64_t now_ms) {
+                                  const TurnResult& result, const HostsInRack& hosts_in,
+                                  int64_t now_ms) {
   // A few troubled hosts would otherwise open it by their further tries.
   const bool is_an_echo = result.verdict == Verdict::inconclusive &&
                           (member.inconclusive_runs > 0 || !member.failed_with.empty());
-  if (result.kind != Kind::judged || is_an_echo || campaign.breaker_is_open) {
+  if (result.kind != Kind::judged || is_an_echo) {
     return "";
   }
   if (campaign.spec.kind == CampaignKind::image_trial) {
@@ -221,16 +227,17 @@ std::string count_towards_breaker(Campaign& campaign, const Member& member, cons
     return (now_ms - each.at_ms > kDayMs && !each.is_unbroken) ||
            (each.host == member.host && is_one_of(each.sign, result.signs));
   });
+  std::string why;
   for (const std::string& sign : result.signs) {
     if (mishaps.size() >= kMostMishaps) {
       mishaps.erase(mishaps.begin());
     }
     mishaps.push_back({member.host, rack, sign, now_ms});
-    if (const std::string why = why_alike(campaign, mishaps.back()); !why.empty()) {
-      return fmt::format("{}. On {}: {}", why, member.host, result.reason);
+    if (why.empty()) {
+      why = why_alike(campaign, mishaps.back(), {static_cast<size_t>(campaign.size), hosts_in});
     }
   }
-  return "";
+  return why.empty() ? "" : fmt::format("{}. On {}: {}", why, member.host, result.reason);
 }
 
 Streak streak_of(const Campaign& campaign) {

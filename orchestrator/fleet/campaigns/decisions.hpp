@@ -1,11 +1,11 @@
 #pragma once
 // What a campaign makes of its hosts and their results, as pure functions. A turn is all that is
 // done for one member at one go: a run, and any others that it takes to place the blame.
+#include <functional>
+
 #include "orchestrator/store/campaign_records.hpp"
 
 namespace requal::campaigns {
-
-inline constexpr int kTries = 3;
 
 struct Suspicion {
   int critical_alerts = 0;
@@ -54,10 +54,13 @@ Member after_unfit_service(Member peer, const std::string& reason);
 // What `subject`'s first pairing means for the member at its other end.
 Member after_pairing(Member partner, const Member& subject, const TurnResult& result);
 
-// Rule 24. Counts the turn of `member`, as it stood before. Returns why the breaker opens, or
-// nothing.
+using HostsInRack = std::function<size_t(const std::string& rack)>;  // of a campaign's members
+
+// Rule 24. Counts the turn of `member`, as it stood before, also while the breaker is open. Returns
+// why it must be open, or nothing.
 std::string count_towards_breaker(Campaign& campaign, const Member& member, const std::string& rack,
-                                  const TurnResult& result, int64_t now_ms);
+                                  const TurnResult& result, const HostsInRack& hosts_in,
+                                  int64_t now_ms);
 
 // The hosts that have gone wrong alike with no other result since, and when.
 using Streak = std::map<std::string, int64_t>;

@@ -178,10 +178,11 @@ struct Breakers : testing::Test {
     return count_towards_breaker(
         campaign, {.host = host}, rack,
         {.verdict = sign.empty() ? Verdict::pass : Verdict::fail, .signs = split(sign, ",")},
-        kNow + (minute * kMinuteMs));
+        hosts_in, kNow + (minute * kMinuteMs));
   }
 
   Campaign campaign{.size = 100};
+  HostsInRack hosts_in = [](const std::string&) { return 10; };
 };
 
 TEST_F(Breakers, OpenForThreeAlikeInTheWindowAndNotForUnlikeOrSpreadOutOnes) {
@@ -212,13 +213,20 @@ TEST_F(Breakers, OpenForSlowRunsThatGoWrongInARowOrInOneRack) {
   EXPECT_THAT(end("f", "x", 180, "r1"), HasSubstr("they share the rack r1"));
 }
 
+TEST_F(Breakers, NameNoRackThatEveryHostIsIn) {
+  hosts_in = [](const std::string&) { return 100; };
+  end("a", "x", 0, "r1");
+  end("b", "x", 1, "r1");
+  EXPECT_THAT(end("c", "x", 2, "r1"), AllOf(HasSubstr("3 hosts"), Not(HasSubstr("r1"))));
+}
+
 TEST_F(Breakers, NeedTwoPercentOfALargeCampaignUpToTwentyAndCountNoFurtherTry) {
   for (const auto& [size, needed] : {std::pair{500, 10}, {100'000, 20}}) {
     campaign = {.size = size};
     int hosts = 1;
     for (; end(std::to_string(hosts), "x", 0).empty(); ++hosts) {
       EXPECT_EQ(count_towards_breaker(campaign, {.host = "again", .inconclusive_runs = 1}, "",
-                                      {.signs = {"x"}}, kNow),
+                                      {.signs = {"x"}}, hosts_in, kNow),
                 "");
     }
     EXPECT_EQ(hosts, needed);

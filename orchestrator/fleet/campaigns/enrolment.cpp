@@ -4,12 +4,14 @@
 #include <set>
 
 #include "orchestrator/fleet/host_list.hpp"
+#include "orchestrator/store/queue_records.hpp"
 
 namespace requal::campaigns {
 namespace {
 
 constexpr int kEnrolledAtOnce = 500;
 constexpr int64_t kTimeToSeeNodesMs = 60'000;
+constexpr const char* kHasOwnValidation = "it has a validation of its own";
 
 template <class Record>
 const Record* find_in(const std::map<std::string, Record>& records, const std::string& key) {
@@ -140,12 +142,17 @@ std::string why_engine_has(Transaction& transaction, const remediation::State& e
       node != nullptr && (node->repair || node->is_out() || !node->is_present())) {
     return "its node is out of service";
   }
+  if (std::ranges::any_of(QueueBook(transaction).open_for(host), [](const ValidationRequest& it) {
+        return it.origin != Origin::campaign;
+      })) {
+    return kHasOwnValidation;
+  }
   const remediation::HostRecord* file = find_in(engine.hosts, host);
   if (file == nullptr) {
     return "";
   }
   if (file->revalidation || file->deferred) {
-    return "it has a validation of its own";
+    return kHasOwnValidation;
   }
   if (file->muted_from_ms <= now_ms && now_ms < file->muted_until_ms) {
     return "it is in a maintenance window";

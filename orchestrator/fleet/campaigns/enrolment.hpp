@@ -16,7 +16,7 @@ bool enrol_some(Transaction& transaction, const remediation::State& engine, Camp
 // run would then judge it by this machine's parts.
 std::string why_only_a_job_validates(Transaction& transaction, const remediation::State& engine,
                                      const Strings& job_clusters, const std::string& host);
-// Empty unless the engine has the host.
+// Empty unless the engine or the queue has the host.
 std::string why_engine_has(Transaction& transaction, const remediation::State& engine,
                            const Strings& job_clusters, const CampaignSpec& spec,
                            const std::string& host, int64_t now_ms);

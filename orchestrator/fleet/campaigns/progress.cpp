@@ -5,6 +5,7 @@
 #include "orchestrator/fleet/campaigns/control.hpp"
 #include "orchestrator/fleet/campaigns/enrolment.hpp"
 #include "orchestrator/fleet/campaigns/turns.hpp"
+#include "orchestrator/validation/queue/queue.hpp"
 
 namespace requal::campaigns {
 namespace {
@@ -26,6 +27,9 @@ class Stepper {
         spec_(campaign.spec) {}
 
   bool step() {
+    if (!adopt_older_turns()) {
+      return true;
+    }
     if (campaign_.state == CampaignState::cancelling || campaign_.state == CampaignState::voiding) {
       return wind_up(transaction_, campaign_, now_ms_);
     }
@@ -49,8 +53,24 @@ class Stepper {
   }
 
  private:
-  bool start_turns(int wanted) {
+  // A server from before the queue left its turns in the members alone. False if that must wait.
+  bool adopt_older_turns() {
     turns_ = book_.running();
+    return std::ranges::all_of(turns_, [&](const Member& turn) {
+      if (turn.campaign != campaign_.id || request_of(transaction_, turn)) {
+        return true;
+      }
+      const Needs* needs = outlook_.needs(campaign_, book_.seats({turn.host}, now_ms_).at(0));
+      if (needs != nullptr) {
+        ValidationRequest request = request_for(campaign_, turn, *needs);
+        request.state = RequestState::running;
+        queue::enqueue(transaction_, request);
+      }
+      return needs != nullptr;
+    });
+  }
+
+  bool start_turns(int wanted) {
     wanted = std::min(wanted, outlook_.most_turns - static_cast<int>(turns_.size()));
     if (wanted <= 0) {
       return false;
@@ -80,6 +100,9 @@ class Stepper {
       save(member);
       if (member.state == MemberState::running) {
         book_.touch(campaign_, member.host);
+        const auto it = std::ranges::find(line_, member.host,
+                                          [](const Candidate& each) { return each.member.host; });
+        queue::enqueue(transaction_, request_for(campaign_, member, it->needs));
       }
     }
     return has_changed_;

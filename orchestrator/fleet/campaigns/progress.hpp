@@ -17,7 +17,7 @@ struct Forecast {
   Strings job_clusters;  // those whose nodes are validated by jobs
 };
 
-// One bounded step of each open campaign. Members that it marks as running are the caller's to run.
+// One bounded step of each open campaign. Each turn that it begins is a request in the queue.
 // Returns whether there is more to do at once.
 bool advance(Transaction& transaction, const Forecast& outlook);
 

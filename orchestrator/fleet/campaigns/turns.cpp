@@ -6,7 +6,6 @@
 
 #include "orchestrator/fleet/campaigns/control.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
-#include "platform/identity.hpp"
 
 namespace requal::campaigns {
 namespace {
@@ -117,10 +116,15 @@ void heed_breaker(Transaction& transaction, Campaign& campaign, const Member& me
                   const TurnResult& result, int64_t now_ms) {
   if (campaign.state == CampaignState::running || campaign.state == CampaignState::paused) {
     const Streak before = streak_of(campaign);
-    const std::string why =
-        count_towards_breaker(campaign, member, transaction.host(member.host).rack, result, now_ms);
-    if (why.empty()) {
-      CampaignBook(transaction).save(campaign);
+    CampaignBook book(transaction);
+    const std::string why = count_towards_breaker(
+        campaign, member, transaction.host(member.host).rack, result,
+        [&](const std::string& rack) { return book.count_in_rack(campaign.id, rack); }, now_ms);
+    if (campaign.breaker_is_open) {
+      campaign.reason = why.empty() ? campaign.reason : printable(why);
+      book.save(campaign);
+    } else if (why.empty()) {
+      book.save(campaign);
       follow_streak(transaction, campaign, before,
                     wait_for_next_result_ms(now_ms - member.started_ms), now_ms);
     } else {
@@ -188,41 +192,39 @@ Needs needs_of(const Site& site, const CampaignSpec& spec, const std::string& ho
   }
 }
 
-std::string why_no_image(const Site& site, const CampaignSpec& spec, const std::string& host) {
-  Store store(site.state_dir, site.actor);
-  Transaction transaction = store.read();
-  const std::string pool = transaction.host(host).pool;
-  const std::string image = spec.image.empty()
-                                ? CampaignBook(transaction).pin(pool).value_or(ImagePin()).image
-                                : spec.image;
-  if (image.empty() || is_one_of(image, known_images(kept_images_dir(site)))) {
-    return "";
-  }
-  return fmt::format(
-      "the image {}, which the pool {} {}, is not in {} on {}; put it there{}, and resume", image,
-      pool, spec.image.empty() ? "pins" : "has on trial", kept_images_dir(site).string(),
-      this_host_name(), spec.image.empty() ? " or pin another" : "");
-}
-
-QualifyRequest request_for(const Campaign& campaign, const Member& member, const Needs& needs) {
+ValidationRequest request_for(const Campaign& campaign, const Member& member, const Needs& needs) {
   const CampaignSpec& spec = campaign.spec;
-  QualifyRequest request{.host = member.host,
-                         .plan = spec.plan,
-                         .choices = {.only = spec.only, .duration_s = spec.duration_s},
-                         .program = {"requal"},
-                         .peers = member.peers,
-                         .takes_no_peer = member.peers.empty(),
-                         .campaign = campaign.id,
-                         .ticket_wait_ms = ms_of(spec.breaker_window_s),
-                         .image = spec.image,
-                         .runs_once = is_first_pairing(spec, member)};
-  if (member.runs_whole_plan && needs.pool_plan) {
-    request.plan.clear();
-    request.choices = {};
-  } else if (spec.kind == CampaignKind::fabric) {
-    request.choices.only = needs.peer_checks;
+  const int64_t latest_ms = member.started_ms + kTimeToPlaceMs;
+  ValidationRequest request{
+      .host = member.host,
+      .origin = Origin::campaign,
+      .requester = campaign.actor(),
+      .why = "its turn in " + campaign.actor(),
+      .choices = {.peers = member.peers,
+                  .takes_no_peer = member.peers.empty(),
+                  .image = spec.image,
+                  .runs_once = is_first_pairing(spec, member)},
+      .campaign = campaign.id,
+      .ticket_wait_ms = ms_of(spec.breaker_window_s),
+      .job_cluster = spec.cluster,
+      .start_by_ms = campaign.closes_ms == 0 ? latest_ms : std::min(latest_ms, campaign.closes_ms),
+      .since_ms = member.started_ms,
+      .key = fmt::format("c{}-{}-{}", campaign.id,
+                         content_id(fmt::format("{} {}", member.host, member.started_ms)),
+                         member.turn),
+      .run = member.run};
+  if (!member.runs_whole_plan || !needs.pool_plan) {
+    request.choices.plan = spec.plan;
+    request.choices.only = spec.kind == CampaignKind::fabric ? needs.peer_checks : spec.only;
+    request.choices.duration_s = spec.duration_s;
   }
   return request;
+}
+
+std::optional<ValidationRequest> request_of(Transaction& transaction, const Member& turn) {
+  const std::vector<ValidationRequest> open = QueueBook(transaction).open_for(turn.host);
+  const auto found = std::ranges::find(open, turn.campaign, &ValidationRequest::campaign);
+  return found != open.end() ? std::optional(*found) : std::nullopt;
 }
 
 bool may_serve(Transaction& transaction, const Member& member, const std::string& peer,

@@ -1,9 +1,13 @@
 #pragma once
 // One member's turn: what it runs, whether there is room for each run, and how it ends.
 #include "orchestrator/fleet/campaigns/planner.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/validation/launch.hpp"
 
 namespace requal::campaigns {
+
+// For a scheduler to start a job.
+inline constexpr int64_t kTimeToPlaceMs = kHourMs;
 
 // These take the turns of all campaigns. A lease that nobody drives will not come back by itself,
 // unless it is of a turn.
@@ -17,10 +21,10 @@ bool keeps(const Member& turn, const std::string& host);
 Trust trust_in(CampaignBook& book, int64_t campaign, const std::string& host);
 
 Needs needs_of(const Site& site, const CampaignSpec& spec, const std::string& host);
-// Empty unless the host must boot an image that this server lacks.
-std::string why_no_image(const Site& site, const CampaignSpec& spec, const std::string& host);
-// The same at each try of one turn, so that a run which was left is taken up.
-QualifyRequest request_for(const Campaign& campaign, const Member& member, const Needs& needs);
+// What the queue is asked for when the member's turn begins.
+ValidationRequest request_for(const Campaign& campaign, const Member& member, const Needs& needs);
+// The queue's open request for that turn.
+std::optional<ValidationRequest> request_of(Transaction& transaction, const Member& turn);
 
 // What a RunAdmission answers for the turn of `member`.
 bool may_serve(Transaction& transaction, const Member& member, const std::string& peer,

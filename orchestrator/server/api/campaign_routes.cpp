@@ -7,7 +7,7 @@
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/validation/image/image_facts.hpp"
 #include "orchestrator/validation/image/pinned_images.hpp"
-#include "orchestrator/validation/launch.hpp"
+#include "orchestrator/validation/jobs/job_runner.hpp"
 
 namespace requal::api {
 namespace {
@@ -60,8 +60,7 @@ CampaignSpec checked(const Call& call, Transaction& store, CampaignSpec spec) {
   const auto cluster = call.settings.clusters.find(lower(spec.cluster));
   if (call.has_server && !spec.cluster.empty() &&
       (cluster == call.settings.clusters.end() || !cluster->second.jobs)) {
-    throw Refusal(Kind::invalid,
-                  fmt::format("the server has no cluster '{}' with `jobs`", spec.cluster));
+    throw Refusal(Kind::invalid, jobs::why_no_jobs(spec.cluster));
   }
   return campaigns::checked(call.site(), store, std::move(spec), call.is_owner);
 }

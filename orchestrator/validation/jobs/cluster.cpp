@@ -2,14 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "platform/digest.hpp"
 #include "platform/error.hpp"
 #include "results/units.hpp"
 
 namespace requal::jobs {
 namespace {
-
-constexpr size_t kMostCancelledKeys = 100'000;
 
 Cluster::Moment now() { return std::chrono::steady_clock::now(); }
 
@@ -53,11 +50,6 @@ JobSettings read_job_settings(const ConfigNode& cluster) {
   return settings;
 }
 
-// Kubernetes takes at most 63 characters, and no capitals.
-std::string name_prefix(const std::string& key) {
-  return fmt::format("{}{}-", kJobPrefix, content_id(key));
-}
-
 std::optional<JobStatus> Cluster::status(const std::string& name, Moment since,
                                          const std::stop_token& stop) {
   const auto is_fresh = [&] {
@@ -92,65 +84,6 @@ void Cluster::refresh(std::unique_lock<std::mutex>& lock, const std::stop_token&
   }
   is_listing_ = false;
   listed_.notify_all();
-}
-
-void Cluster::cancel(const std::string& key) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (cancelled_keys_.size() >= kMostCancelledKeys) {
-      std::erase_if(cancelled_keys_,
-                    [&](const std::string& each) { return !followed_keys_.contains(each); });
-    }
-    cancelled_keys_.insert(key);  // its call may be about to begin
-    if (followed_keys_.contains(key)) {
-      cancelled_.notify_all();
-      return;
-    }
-  }
-  cancel_in_scheduler(key);
-}
-
-void Cluster::cancel_in_scheduler(const std::string& key) {
-  const std::string prefix = name_prefix(key);
-  for (const auto& [name, status] : scheduler_->list({})) {
-    if (name.starts_with(prefix)) {
-      scheduler_->cancel(name);
-    }
-  }
-}
-
-Cluster::Following::Following(Cluster& cluster, std::string key)
-    : cluster_(cluster), key_(std::move(key)) {
-  const std::scoped_lock lock(cluster_.mutex_);
-  cluster_.followed_keys_.insert(key_);
-}
-
-Cluster::Following::~Following() {
-  try {
-    std::unique_lock lock(cluster_.mutex_);
-    cluster_.followed_keys_.erase(cluster_.followed_keys_.find(key_));
-    if (is_closed_) {
-      cluster_.cancelled_keys_.erase(key_);
-    } else if (cluster_.cancelled_keys_.contains(key_)) {
-      lock.unlock();
-      cluster_.cancel_in_scheduler(key_);
-    }
-  } catch (const std::exception&) {
-    // Ignored: the key's next call ends the job, or else its deadline does.
-  }
-}
-
-bool Cluster::Following::is_cancelled() const {
-  const std::scoped_lock lock(cluster_.mutex_);
-  return cluster_.cancelled_keys_.contains(key_);
-}
-
-void Cluster::Following::wait(const std::stop_token& stop) const {
-  std::unique_lock lock(cluster_.mutex_);
-  cluster_.cancelled_.wait_for(
-      lock, stop,
-      std::chrono::duration_cast<std::chrono::milliseconds>(cluster_.settings_.interval),
-      [&] { return cluster_.cancelled_keys_.contains(key_); });
 }
 
 }  // namespace requal::jobs

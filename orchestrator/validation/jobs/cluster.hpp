@@ -3,7 +3,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 
 #include "orchestrator/validation/jobs/job_scheduler.hpp"
 #include "platform/config.hpp"
@@ -21,9 +20,6 @@ struct JobSettings {
 // From the entry of a cluster that has `jobs`. Throws InputError.
 JobSettings read_job_settings(const ConfigNode& cluster);
 
-// Each job of the key has a name that begins so.
-std::string name_prefix(const std::string& key);
-
 // What all the calls on one cluster share. Any thread may call.
 class Cluster {
  public:
@@ -40,29 +36,6 @@ class Cluster {
   std::optional<JobStatus> status(const std::string& name, Moment since,
                                   const std::stop_token& stop);
 
-  // A call that follows the key's job ends it by itself, since it must first read its output.
-  void cancel(const std::string& key);
-
-  // While one lasts, a call follows the job of its key.
-  class Following {
-   public:
-    Following(Cluster& cluster, std::string key);
-    Following(const Following&) = delete;
-    Following& operator=(const Following&) = delete;
-    ~Following();
-
-    [[nodiscard]] bool is_cancelled() const;
-    // For an interval, or until the key is cancelled.
-    void wait(const std::stop_token& stop) const;
-    // Says that the job is ended.
-    void close() { is_closed_ = true; }
-
-   private:
-    Cluster& cluster_;
-    const std::string key_;
-    bool is_closed_ = false;
-  };
-
  private:
   struct Listing {
     Moment begun;
@@ -72,17 +45,13 @@ class Cluster {
   };
 
   void refresh(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
-  void cancel_in_scheduler(const std::string& key);
 
   const JobSettings settings_;
   const std::unique_ptr<JobScheduler> scheduler_;
   std::mutex mutex_;  // guards what follows
   std::condition_variable_any listed_;
-  std::condition_variable_any cancelled_;
   Listing listing_;
   bool is_listing_ = false;
-  std::multiset<std::string> followed_keys_;
-  std::set<std::string> cancelled_keys_;
 };
 
 }  // namespace requal::jobs

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/store/job_records.hpp"
 #include "orchestrator/validation/conclusion.hpp"
-#include "orchestrator/validation/jobs/cluster.hpp"
 #include "orchestrator/validation/jobs/node_output.hpp"
 #include "orchestrator/validation/jobs/preparation.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
@@ -14,6 +14,8 @@
 namespace requal::jobs {
 namespace {
 
+using queue::AttemptEnd;
+
 // The key's next call takes a lease over at once. This only keeps other commands off meanwhile.
 constexpr int64_t kLeaseMs = 600'000;
 constexpr int64_t kRenewalMs = 60'000;
@@ -21,7 +23,7 @@ constexpr int64_t kRenewalMs = 60'000;
 constexpr Seconds kGrace{1500};
 constexpr Seconds kLongestPersistence{120};
 constexpr int kMostRefusals = 3;
-constexpr size_t kLongestKey = 400;
+constexpr int64_t kTimeToPlaceMs = kHourMs;
 constexpr const char* kAborted = "aborted";
 constexpr const char* kCutOff = "cut-off";
 
@@ -37,26 +39,29 @@ bool was_aborted(const JudgedRun& run) {
 struct Ending {
   Problem problem;               // counts only if the output is not whole
   bool may_be_unplaced = false;  // which an empty output confirms
+  bool is_withdrawn = false;
 };
 
 class JobRun {
  public:
-  JobRun(const Site& site, Cluster& cluster, const Terms& terms, Run run, std::stop_token stop)
-      : site_(site),
+  JobRun(Cluster& cluster, const queue::Attempt& attempt, Run run)
+      : attempt_(attempt),
+        site_(attempt.site),
         cluster_(cluster),
         scheduler_(cluster.scheduler()),
-        following_(cluster, terms.key),
-        stop_(std::move(stop)),
-        start_by_ms_(terms.start_by_ms),
-        why_withdraw_(terms.why_withdraw),
+        keeper_{site_, cluster, attempt.expect_fence},
+        stop_(attempt.stop),
+        start_by_ms_(attempt.request.start_by_ms != 0 ? attempt.request.start_by_ms
+                                                      : unix_now_ms() + kTimeToPlaceMs),
         run_(std::move(run)),
         order_(decode<Order>(run_.order)),
         host_(run_.journal.hosts.at(0).name),
-        name_(name_prefix(terms.key) + run_.id),
-        dir_(site.run_dir(run_.id)),
+        // Kubernetes takes at most 63 characters, and no capitals.
+        name_(fmt::format("{}{}-{}", kJobPrefix, content_id(attempt.request.key), run_.id)),
+        dir_(site_.run_dir(run_.id)),
         time_limit_(cluster.settings().time_limit.value_or(time_limit_of(order_.job))) {}
 
-  Qualification follow(const Lease& lease) {
+  queue::Outcome follow(const Lease& lease) {
     lease_ = lease;
     try {
       return conclude(await_ending());
@@ -68,7 +73,7 @@ class JobRun {
 
   // For a run that has its verdict. Whoever gave that may have died, or known of no scheduler.
   Qualification recall() {
-    attempt([&] { scheduler_.cancel(name_); });
+    try_to([&] { scheduler_.cancel(name_); });
     tidy();
     Qualification result{.run = {.record = {.header = order_.job.header}}, .run_dir = dir_};
     if (fs::exists(dir_ / kOcpFile)) {  // or it is on another server
@@ -95,13 +100,22 @@ class JobRun {
   void write(const std::function<void(Transaction&)>& change) {
     Store store = open();
     Transaction transaction = store.write();
+    attempt_.expect_fence(transaction);
     transaction.expect_lease(lease_);
     change(transaction);
     transaction.commit();
   }
 
+  // Before anything is done to the scheduler or the run's folder.
+  void expect_leases() const {
+    Store store = open();
+    Transaction transaction = store.read();
+    attempt_.expect_fence(transaction);
+    transaction.expect_lease(lease_);
+  }
+
   // Whether it went well. If not, `trouble_` says why.
-  bool attempt(const std::function<void()>& work) {
+  bool try_to(const std::function<void()>& work) {
     try {
       work();
       return true;
@@ -120,7 +134,7 @@ class JobRun {
   }
 
   bool persist(const std::function<void()>& work) {
-    for (const Deadline deadline(kLongestPersistence); !attempt(work);) {
+    for (const Deadline deadline(kLongestPersistence); !try_to(work);) {
       if (deadline.passed()) {
         return false;
       }
@@ -133,7 +147,10 @@ class JobRun {
   void let_go() {
     try {
       lease_.owner.reset();
-      write([&](Transaction& transaction) { transaction.update_lease(lease_); });
+      Store store = open();
+      Transaction transaction = store.write();
+      transaction.update_lease(lease_);
+      transaction.commit();
     } catch (const std::runtime_error&) {
       // Ignored: the lease has ended, is another's, or will lapse.
     }
@@ -141,9 +158,6 @@ class JobRun {
 
   // Keeps the lease, and returns why the run must end; empty if it need not.
   std::string reason_to_abort() {
-    if (following_.is_cancelled()) {
-      return "its job was cancelled";
-    }
     if (lease_.expires_ms - unix_now_ms() < kLeaseMs - kRenewalMs) {
       lease_.expires_ms = unix_now_ms() + kLeaseMs;
       write([&](Transaction& transaction) { transaction.update_lease(lease_); });
@@ -154,14 +168,22 @@ class JobRun {
     for (const Hold& hold : has_started_ ? std::vector<Hold>{} : transaction.holds(host_)) {
       return fmt::format("the host is held by {}: {}", hold.owner, hold.reason);
     }
-    return transaction.abort_request(run_.id);
+    const std::string reason = transaction.abort_request(run_.id);
+    return reason.empty() && attempt_.cancelled.stop_requested() ? "its job was cancelled" : reason;
+  }
+
+  void sleep_between_looks() const {
+    const std::stop_source wake;
+    const std::stop_callback at_stop(stop_, [&] { wake.request_stop(); });
+    const std::stop_callback at_cancel(attempt_.cancelled, [&] { wake.request_stop(); });
+    sleep_for(cluster_.settings().interval, wake.get_token());
   }
 
   Ending await_ending() {
     for (const Deadline deadline(seconds_until(start_by_ms_) + time_limit_ + kGrace);
-         !deadline.passed(); following_.wait(stop_)) {
+         !deadline.passed(); sleep_between_looks()) {
       std::optional<Ending> ending;
-      attempt([&] {
+      try_to([&] {
         if (const std::string reason = reason_to_abort(); !reason.empty()) {
           ending = Ending{Problem{kAborted, reason}};
         } else if (!stop_.stop_requested()) {
@@ -181,8 +203,8 @@ class JobRun {
   std::optional<Ending> ending_by_withdrawal() {
     Store store = open();
     Transaction transaction = store.read();
-    const std::string why = why_withdraw_(transaction);
-    return why.empty() ? std::nullopt : std::optional(Ending{{kAborted, why}, true});
+    const std::string why = attempt_.why_withdraw(transaction);
+    return why.empty() ? std::nullopt : std::optional(Ending{{kAborted, why}, true, true});
   }
 
   std::optional<Ending> advance() {
@@ -249,8 +271,9 @@ class JobRun {
     const bool is_trial = begin_trial();
     const Host host = open().read().host(host_);
     enter(kMaybeSubmitted);
+    expect_leases();
     ++refusals_;
-    const bool is_taken = attempt([&] {
+    const bool is_taken = try_to([&] {
       scheduler_.submit({.name = name_,
                          .node = host_,
                          .command = command_for(cluster_.settings().program, order_.job, host),
@@ -266,23 +289,23 @@ class JobRun {
   }
 
   // Each step may be done again by the key's next call, until the verdict is stored.
-  Qualification conclude(Ending ending) {
+  queue::Outcome conclude(Ending ending) {
     if (!has_started_ && run_.journal.step != kUnsubmitted) {
-      attempt([&] { cluster_.status(name_, since_, stop_); });  // which finds a pod, for its log
+      try_to([&] { cluster_.status(name_, since_, stop_); });  // which finds a pod, for its log
     }
     std::string output;
     const auto fetch = [&] { output = scheduler_.output(name_, Extent::whole); };
     // Whoever aborts is waiting for the node.
-    if (!(ending.problem.symptom == kAborted ? attempt(fetch) : persist(fetch))) {
+    if (!(ending.problem.symptom == kAborted ? try_to(fetch) : persist(fetch))) {
       ending.problem.message += "; its output cannot be read: " + trouble_;
     } else if (output.size() >= kMostOutputBytes) {
       ending.problem = {kCutOff, "its job printed more than 32 MiB"};
     }
     if (ending.may_be_unplaced && output.empty() && !holds_results(dir_)) {
       end_job();
-      give_up(ending.problem.message);
+      return drop_run(ending);
     }
-    open().read().expect_lease(lease_);
+    expect_leases();
     take_in_output(dir_, order_.job, output, ending.problem);
     RunFolder folder(dir_);
     if (!folder.has_ended()) {
@@ -305,7 +328,10 @@ class JobRun {
       apply_verdict(transaction, result);
     });
     tidy();
-    return result;
+    if (ending.is_withdrawn && result.was_aborted) {  // its job started just then
+      return {AttemptEnd::withdrawn, ending.problem.message, result};
+    }
+    return queue::outcome_of(site_, std::move(result));
   }
 
   void withdraw(const Finding& failure) {
@@ -316,13 +342,16 @@ class JobRun {
                  .run_id = run_.id,
                  .reason = fmt::format("run {}: {}: {}", run_.id, failure.part, failure.summary)});
     });
-    persist([&] { align_node(site_, cluster_, host_, run_.id); });
+    persist([&] { align_node(keeper_, host_, run_.id); });
   }
 
   // If the scheduler stays out of reach, the job's own deadline ends it.
   void end_job() {
     if (run_.journal.step != kUnsubmitted) {
-      persist([&] { scheduler_.cancel(name_); });
+      persist([&] {
+        expect_leases();
+        scheduler_.cancel(name_);
+      });
     }
   }
 
@@ -336,7 +365,8 @@ class JobRun {
     return host.state;
   }
 
-  [[noreturn]] void give_up(const std::string& why) {
+  queue::Outcome drop_run(const Ending& ending) {
+    const std::string& why = ending.problem.message;
     const std::string words = fmt::format("the job for {} did not start: {}", host_, why);
     write([&](Transaction& transaction) {
       give_back(transaction);
@@ -346,7 +376,8 @@ class JobRun {
     std::error_code absent;
     fs::remove_all(dir_, absent);
     tidy();
-    throw NeverPlaced(words);
+    return ending.is_withdrawn ? queue::Outcome{AttemptEnd::withdrawn, why}
+                               : queue::Outcome{AttemptEnd::never_placed, words};
   }
 
   void apply_verdict(Transaction& transaction, Qualification& result) {
@@ -372,20 +403,19 @@ class JobRun {
     }
   }
 
-  // The cluster's NodeKeeper does what fails here.
+  // keep_nodes() does what fails here.
   void tidy() {
-    following_.close();
-    attempt([&] { align_node(site_, cluster_, host_); });
+    try_to([&] { align_node(keeper_, host_); });
     scheduler_.discard_output(name_);
   }
 
+  const queue::Attempt& attempt_;
   const Site& site_;
   Cluster& cluster_;
   JobScheduler& scheduler_;
-  Cluster::Following following_;
+  const NodeKeeper keeper_;
   const std::stop_token stop_;
   const int64_t start_by_ms_;
-  const std::function<std::string(Transaction&)> why_withdraw_;
   Run run_;
   Order order_;
   const std::string host_;
@@ -399,47 +429,51 @@ class JobRun {
   std::string trouble_;
 };
 
-}  // namespace
-
-Qualification qualify_by_job(const Site& site, Cluster& cluster, const QualifyRequest& request,
-                             const Terms& terms, const std::stop_token& stop) {
-  if (terms.key.empty() || terms.key.size() > kLongestKey) {
-    throw InputError(fmt::format("a job's key has from 1 to {} characters", kLongestKey));
-  }
-  std::optional<Store> store(std::in_place, site.state_dir, site.actor);
+// The key's run, which is opened if there is none, and a lease unless it has its verdict.
+std::pair<Run, Lease> take_run(const Cluster& cluster, const queue::Attempt& attempt) {
+  const std::string& key = attempt.request.key;
+  Store store(attempt.site.state_dir, attempt.site.actor);
   std::optional<Preparation> prepared;
-  if (Transaction transaction = store->read(); !JobRecords(transaction).run_of(terms.key)) {
+  if (Transaction transaction = store.read(); !JobRecords(transaction).run_of(key)) {
     transaction.commit();
-    prepared = prepare_job(site, cluster.scheduler(), request);
+    prepared = prepare_job(attempt.site, cluster.scheduler(), attempt.job);
   }
-  Run run;
+  Transaction transaction = store.write();
+  attempt.expect_fence(transaction);
+  std::optional<Run> run = JobRecords(transaction).run_of(key);
+  if (!run) {
+    if (!prepared) {
+      throw InputError("its run was dropped");
+    }
+    run = open_job_run(transaction, attempt.site, *prepared);
+    JobRecords(transaction).add_key(key, run->id);
+  }
   Lease lease;
-  {
-    Transaction transaction = store->write();
-    if (auto known = JobRecords(transaction).run_of(terms.key)) {
-      run = std::move(*known);
-    } else if (prepared) {
-      run = open_job_run(transaction, site, *prepared);
-      JobRecords(transaction).add_key(terms.key, run.id);
-    } else {
-      throw NeverPlaced(fmt::format("the job for {} did not start", request.host));
-    }
-    const std::string& host = run.journal.hosts.at(0).name;
-    if (lower(host) != lower(request.host)) {
-      throw InputError(fmt::format("the key {} is that of a run of {}", terms.key, host));
-    }
-    if (!run.verdict) {
-      lease = new_lease(host, run.id);
-      lease.expires_ms = unix_now_ms() + kLeaseMs;
-      lease = transaction.grant_lease(lease);
-    }
-    transaction.commit();
+  if (!run->verdict) {
+    lease = new_lease(run->journal.hosts.at(0).name, run->id);
+    lease.expires_ms = unix_now_ms() + kLeaseMs;
+    lease = transaction.grant_lease(lease);
   }
-  store.reset();
-  JobRun job(site, cluster, terms, run, stop);
-  return run.verdict ? job.recall() : job.follow(lease);
+  if (auto request = QueueBook(transaction).find(attempt.request.id)) {
+    request->run = run->id;
+    QueueBook(transaction).save(*request);
+  }
+  transaction.commit();
+  return {std::move(*run), lease};
 }
 
-void cancel_job(Cluster& cluster, const std::string& key) { cluster.cancel(key); }
+}  // namespace
+
+queue::Outcome run_job(Cluster& cluster, const queue::Attempt& attempt) {
+  std::pair<Run, Lease> taken;
+  try {
+    taken = take_run(cluster, attempt);
+  } catch (const InputError& error) {
+    return {.end = AttemptEnd::not_started, .reason = error.what(), .is_refused = true};
+  }
+  const auto& [run, lease] = taken;
+  JobRun job(cluster, attempt, run);
+  return run.verdict ? queue::outcome_of(attempt.site, job.recall()) : job.follow(lease);
+}
 
 }  // namespace requal::jobs

@@ -1,13 +1,8 @@
-#include <future>
-
+// Jobs under a real Slurm and a real Kubernetes.
 #include "orchestrator/remediation/schedulers/kubernetes_objects.hpp"
 #include "orchestrator/remediation/schedulers/kubernetes_testing.hpp"
 #include "orchestrator/store/campaign_records.hpp"
-#include "orchestrator/store/ticket_records.hpp"
-#include "orchestrator/validation/jobs/cluster.hpp"
-#include "orchestrator/validation/jobs/node_output.hpp"
-#include "orchestrator/validation/jobs/testing.hpp"
-#include "orchestrator/validation/jobs/withdrawal.hpp"
+#include "orchestrator/validation/jobs/job_testing.hpp"
 #include "platform/http_testing.hpp"
 
 namespace requal::jobs {
@@ -16,55 +11,13 @@ namespace {
 using kubernetes::items_at;
 using kubernetes::text_at;
 
-// All that a job's command prints, on a made-up machine.
-std::string output_of(Strings command, const FakeMachine& machine) {
-  command.erase(std::ranges::find(command, "--sysroot"), command.end());
-  command.insert(command.end(), {"--sysroot", machine.path()});
-  command.front() = REQUAL_BIN_DIR "/requal-agent";
-  const std::stop_source ended;
-  std::string output;
-  Process({.argv = command}).wait(Deadline(Seconds(120)), ended.get_token(), [&](auto bytes) {
-    output += bytes;
-    if (has_end(output)) {
-      ended.request_stop();
-    }
-  });
-  return output;
-}
-
-std::string findings_of(const Qualification& result) {
-  return encode(result.run.judgement.findings);
-}
-
-class Jobs : public BareMetalTest {
+class SlurmJobs : public Jobs {
  protected:
-  Jobs() { machine.add_pci("0000:00:00.0", "8086:0001", "060000"); }
-
-  void configure(const std::string& settings) {
-    const ConfigNode root = ConfigNode::parse_foreign(settings, "server.yaml");
-    const ConfigNode& entry = root.at("clusters").entries().at(0);
-    ClusterScheduler made = read_scheduler(entry, path());
-    nodes = made.nodes;
-    batch = std::make_shared<Cluster>(read_job_settings(entry), std::move(made.jobs));
-  }
-  Qualification qualify(const std::string& host, const std::string& key,
-                        const std::stop_token& stop = {}, int64_t patience_ms = 120'000) const {
-    return qualify_by_job(site, *batch, {.host = host}, {key, unix_now_ms() + patience_ms}, stop);
-  }
-  [[nodiscard]] std::future<Qualification> begin(const std::string& host, const std::string& key,
-                                                 const std::stop_token& stop = {}) const {
-    return std::async(std::launch::async, [=, this] { return qualify(host, key, stop); });
-  }
   [[nodiscard]] bool job_comes_to(const std::string& node, const std::string& state) const {
     return comes_true([&] {
       const Strings states = jobs_for(node);
       return !states.empty() && states.back() == state;
     });
-  }
-  [[nodiscard]] bool is_withdrawn(const std::string& host) const {
-    Store opened = store();
-    Transaction transaction = opened.read();
-    return JobRecords(transaction).withdrawal(host).has_value();
   }
   static int64_t count(const Answer& campaign, const char* state) {
     return campaign.document.at("digest").at("counts").at(state).as_int64();
@@ -77,16 +30,6 @@ class Jobs : public BareMetalTest {
       const auto member = CampaignBook(transaction).member(1, host);
       return member && member->state == state;
     });
-  }
-
-  // As a tracker does too. The command does not ask.
-  void close_ticket_and_ask_for_validation() const {
-    EXPECT_EQ(send(admin, "POST", "/v1/tickets/1/close", "{}").status, 200);
-    EXPECT_TRUE(comes_true([&] {
-      Store opened = store();
-      Transaction transaction = opened.read();
-      return TicketBook(transaction).due_tickets(unix_now_ms(), 1).empty();
-    }));
   }
 
   // Neither the engine nor a campaign of VMs may take the server's machine for the host.
@@ -129,13 +72,9 @@ class Jobs : public BareMetalTest {
     EXPECT_EQ(state_of("b"), "allocated");
     server.reset();
   }
-
-  FakeMachine machine;
-  std::shared_ptr<remediation::Scheduler> nodes;
-  std::shared_ptr<Cluster> batch;
 };
 
-TEST_F(Jobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
+TEST_F(SlurmJobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
   const std::string settings = start_slurm({"a", "b", "c"});
   plant_fault("b");
   stall("b");
@@ -183,7 +122,7 @@ TEST_F(Jobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
 
   heal("b");
   stall("b");
-  close_ticket_and_ask_for_validation();
+  ok({"ticket", "close", "1"});
   ASSERT_TRUE(job_comes_to("b", "RUNNING"));
   serve(settings);
   EXPECT_EQ(slurm->job(tenant_of_b, "State"), "PENDING");
@@ -192,30 +131,29 @@ TEST_F(Jobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
   EXPECT_TRUE(shows("/v1/events", "it takes jobs again"));
   EXPECT_EQ(state_of("b"), "allocated");
   EXPECT_EQ(jobs_for("b").size(), 3);
-  EXPECT_THAT(get("/v1/events"), Not(HasSubstr("validation."))) << "closing is left to the jobs";
   expect_only_jobs_to_validate("c");
   EXPECT_EQ(ticket_count(), 1);
 }
 
-TEST_F(Jobs, SlurmJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
+TEST_F(SlurmJobs, AJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
   const std::string settings = start_slurm({"a", "b"});
   configure(settings);
   slurm->submit("b");
-  EXPECT_THAT(refusal<NeverPlaced>([&] { qualify("b", "busy", {}, 1000); }),
+  EXPECT_THAT(reason_for(queue::AttemptEnd::never_placed, attempt_at("b", "busy", 1000)),
               HasSubstr("did not start"));
   EXPECT_THAT(jobs_for("b"), Not(Contains("PENDING")));
   EXPECT_THAT(store().read().runs("b", 1), IsEmpty());
   auto waiting = begin("b", "waiting");
   ASSERT_TRUE(job_comes_to("b", "PENDING"));
-  cancel_job(*batch, "waiting");
-  EXPECT_TRUE(waiting.get().was_aborted);
+  EXPECT_TRUE(aborts_when_cancelled(std::move(waiting)));
   EXPECT_EQ(jobs_for("b").back(), "CANCELLED");
 
   stall("a");
   const std::stop_source stop;
   auto first = begin("a", "resumed", stop.get_token());
   ASSERT_TRUE(job_comes_to("a", "RUNNING"));
-  EXPECT_THAT(refusal([&] { qualify("a", "another"); }), HasSubstr("busy with run"));
+  EXPECT_THAT(reason_for(queue::AttemptEnd::not_started, attempt_at("a", "another")),
+              HasSubstr("busy with run"));
   stop.request_stop();
   EXPECT_THROW(first.get(), std::runtime_error);
   {
@@ -256,7 +194,8 @@ TEST_F(Jobs, SlurmJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
   }
 
   configure(replace_all(settings, "partition: gpu", "partition: gpus"));
-  EXPECT_THAT(refusal<NeverPlaced>([&] { qualify("a", "refused"); }), HasSubstr("partition"));
+  EXPECT_THAT(reason_for(queue::AttemptEnd::never_placed, attempt_at("a", "refused")),
+              HasSubstr("partition"));
 }
 
 // It plays the kubelet of the node "a".
@@ -308,7 +247,7 @@ class KubernetesJobs : public Jobs {
   // Once the scheduler has placed the run's pod, that comes to this status.
   Qualification play(std::future<Qualification> run, const std::string& status) {
     if (!finds_pod_with(R"("nodeName":"a")")) {
-      cancel_job(*batch, key);
+      cancelling.request_stop();
       return run.get();
     }
     const std::string path = kPods + ("/" + text_at(pod, "/metadata/name"));
@@ -369,186 +308,8 @@ TEST_F(KubernetesJobs, WaitForTheGpusAndPassOnlyOurOwnCordon) {
   cluster.patch_node("a", R"({"spec": {"unschedulable": true}})");
   auto shut_out = next_run();
   EXPECT_TRUE(finds_pod_with("were unschedulable"));
-  cancel_job(*batch, key);
-  EXPECT_TRUE(shut_out.get().was_aborted);
+  EXPECT_TRUE(aborts_when_cancelled(std::move(shut_out)));
   EXPECT_THAT(batch->scheduler().list({}), IsEmpty());
-}
-
-// A scheduler that runs each job at once, and whose way back for the output may harm it.
-class HarmfulScheduler final : public JobScheduler {
- public:
-  explicit HarmfulScheduler(const FakeMachine& machine) : machine_(machine) {}
-
-  [[nodiscard]] std::string image() const override { return ""; }
-  void submit(const Submission& job) override {
-    name_ = job.name;
-    output_ = harm(output_of(job.command, machine_));
-  }
-  std::map<std::string, JobStatus> list(const std::stop_token& /*stop*/) override {
-    ++lists;
-    return {{name_, {JobPhase::ended, "FAILED"}}};
-  }
-  std::string output(const std::string& name, Extent /*extent*/) override {
-    return name == name_ ? output_ : "";
-  }
-  void cancel(const std::string& /*name*/) override { output_.clear(); }
-
-  Cordon cordon_of(const std::string& /*node*/) override { return node; }
-  Cordon cordon(const std::string& /*node*/, const std::string& /*reason*/) override {
-    return node = node == Cordon::none ? Cordon::ours : node.load();
-  }
-  Cordon uncordon(const std::string& /*node*/) override {
-    return node = node == Cordon::ours ? Cordon::none : node.load();
-  }
-
-  std::function<std::string(const std::string&)> harm = [](auto& output) { return output; };
-  std::atomic<Cordon> node = Cordon::none;
-  std::atomic<int> lists = 0;
-
- private:
-  const FakeMachine& machine_;
-  std::string name_;
-  std::string output_;
-};
-
-class HarmedJobs : public Jobs {
- protected:
-  HarmedJobs() {
-    add_hosts({"a"});
-    batch = std::make_shared<Cluster>(JobSettings{.cluster = "c", .interval = Seconds(0.01)},
-                                      std::unique_ptr<JobScheduler>(scheduler));
-  }
-
-  HarmfulScheduler* scheduler = new HarmfulScheduler(machine);  // the batch's
-};
-
-TEST_F(HarmedJobs, OutputThatIsNotWholeOrNotOursIsInconclusive) {
-  std::string earlier;
-  scheduler->harm = [&](auto& output) { return "sudo: a warning\n" + (earlier = output); };
-  EXPECT_EQ(qualify("a", "whole").run.judgement.verdict, Verdict::pass);
-  const auto without_line = [](const std::string& output, size_t from_end) {
-    Strings lines = split(output, "\n");
-    lines.erase(lines.end() - static_cast<ptrdiff_t>(from_end));
-    return join(lines, "\n") + "\n";
-  };
-  const std::map<std::string, decltype(scheduler->harm)> harms{
-      {"it said: exec: not found", [](auto&) { return "exec: not found\n"; }},
-      {"it gave no results", [](auto&) { return ""; }},
-      {"wrong-run", [&](auto&) { return earlier; }},
-      {"cut-off", [&](auto& output) { return without_line(output, 1); }},
-      {"it is missing", [&](auto& output) { return without_line(output, 3); }},
-      {"unsafe name", [](auto& output) {
-         return replace_all(output, R"("testStepEnd":{)", R"("file":{"displayName":"..",)");
-       }}};
-  for (const auto& [words, harm] : harms) {
-    scheduler->harm = harm;
-    const Qualification result = qualify("a", content_id(words));
-    EXPECT_EQ(result.run.judgement.verdict, Verdict::inconclusive) << words;
-    EXPECT_THAT(findings_of(result), HasSubstr(words));
-    EXPECT_EQ(result.host_state, HostState::allocated);
-  }
-  EXPECT_EQ(ticket_count(), 0);
-}
-
-TEST_F(HarmedJobs, NeitherTheNodesVerdictNorItsCriteriaCountAndAnothersCordonIsOutwaited) {
-  plant_fault("a");
-  scheduler->node = Cordon::anothers;
-  scheduler->harm = [](auto& output) {
-    return replace_all(replace_all(output, R"("result":"FAIL")", R"("result":"PASS")"),
-                       "min_capacity_bytes", "ignored");
-  };
-  EXPECT_EQ(qualify("a", "k").host_state, HostState::quarantined);
-  EXPECT_EQ(qualify("a", "k").ticket, 1) << "a second call gives the first one's result";
-  EXPECT_EQ(store().read().ticket(1).faults.at(0).times_seen, 1);
-  scheduler->node = Cordon::none;
-  align_node(site, *batch, "a");
-  EXPECT_EQ(scheduler->node, Cordon::ours);
-  scheduler->node = Cordon::none;  // an operator lifts ours
-  align_node(site, *batch, "a");
-  EXPECT_EQ(scheduler->node, Cordon::none);
-  scheduler->node = Cordon::ours;
-  set_state("a", HostState::allocated);  // as when its campaign is voided
-  align_node(site, *batch, "a");
-  EXPECT_EQ(scheduler->node, Cordon::none);
-  EXPECT_FALSE(is_withdrawn("a"));
-}
-
-TEST_F(HarmedJobs, APersonIsToldWhenThreeJobsHaveNotFreedAHost) {
-  plant_fault("a");
-  qualify("a", "k");
-  serve("");
-  close_ticket_and_ask_for_validation();
-  EXPECT_THAT(get("/v1/tickets/1"), HasSubstr(R"("revalidation":"follows")"));
-  scheduler->harm = [](auto&) { return ""; };
-  NodeKeeper keeper(site, *batch);
-  const std::jthread keeping([&](const std::stop_token& stop) {
-    keeper.run([](const std::string& trouble) { ADD_FAILURE() << trouble; }, stop);
-  });
-  EXPECT_TRUE(
-      comes_true([&] { return store().read().audit_log("a", 1).at(0).action == "node kept-out"; }));
-  EXPECT_EQ(store().read().runs("a", 10).size(), 4);
-  ASSERT_TRUE(is_withdrawn("a"));
-  {
-    Store opened = store();
-    Transaction transaction = opened.write();
-    TicketBook(transaction).set_due(1, unix_now_ms());  // as it is each minute
-    transaction.commit();
-  }
-  EXPECT_TRUE(shows("/v1/tickets/1", "waits: its jobs have not freed it"));
-  EXPECT_THAT(get("/v1/events"), Not(HasSubstr("validation.")));
-  send(admin, "POST", "/v1/hosts/a/vacate", "{}");
-  EXPECT_TRUE(shows("/v1/events", "a campaign over its cluster validates"))
-      << "the engine would wait for a job, and keep campaigns off the host";
-}
-
-TEST_F(HarmedJobs, AJobThatIsWithdrawnInTimeIsNeverSubmitted) {
-  scheduler->harm = [](auto& output) {
-    ADD_FAILURE() << "it was submitted";
-    return output;
-  };
-  const Terms terms{"k", unix_now_ms() + 60'000, [](Transaction&) { return "it is paused"; }};
-  EXPECT_THAT(refusal<NeverPlaced>([&] { qualify_by_job(site, *batch, {.host = "a"}, terms, {}); }),
-              HasSubstr("it is paused"));
-  EXPECT_THAT(store().read().runs("a", 1), IsEmpty());
-  EXPECT_FALSE(store().read().lease("a"));
-}
-
-TEST_F(HarmedJobs, OnlyAPermittedDriveIsWritten) {
-  machine.add_drive(1, 0);
-  machine.add_drive(2, 1);
-  write("a.yaml", "version: 1\nname: node\nparts: {drive: {count: 2}}\nend: true");
-  script("scribble",
-         std::string(kOcpShell) + R"(begin; echo x >"$1"; work; measure bytes_written 2 B; end)");
-  write("plan.yaml", R"(version: 1
-name: p
-checks: [{check: scribble, command: [./scribble, "{device}"], parts: drive}]
-end: true)");
-  const std::string untouched = slurp(machine / "dev/nvme0n1");
-  qualify("a", "first");
-  EXPECT_TRUE(slurp(machine / "dev/nvme0n1") == untouched);
-  ok({"host", "permit", "a", "--drive-serial", "SN0"});
-  EXPECT_THAT(qualify("a", "second").run.judgement.not_checked,
-              Contains(HasSubstr("holds data of unknown origin")));
-  EXPECT_TRUE(slurp(machine / "dev/nvme0n1") == untouched);
-  machine.write("dev/nvme0n1", std::string(kMiB, '\0'));
-  const Qualification result = qualify("a", "third");
-  EXPECT_EQ(slurp(machine / "dev/nvme0n1"), "x\n") << findings_of(result);
-  EXPECT_TRUE(slurp(machine / "dev/nvme1n1") == untouched);
-  EXPECT_EQ(store().read().host("a").recent_writes.at(0).serial, "SN0");
-}
-
-TEST_F(HarmedJobs, ManyCallsShareOneList) {
-  auto counted = std::make_unique<HarmfulScheduler>(machine);
-  const std::atomic<int>& lists = counted->lists;
-  Cluster shared({.interval = Seconds(3600)}, std::move(counted));
-  const Cluster::Moment since = std::chrono::steady_clock::now();
-  {
-    std::vector<std::jthread> calls(200);
-    for (std::jthread& call : calls) {
-      call = std::jthread([&] { EXPECT_FALSE(shared.status("job", since, {})); });
-    }
-  }
-  EXPECT_EQ(lists, 1);
 }
 
 TEST_F(Jobs, BadSettingsAreRefusedWithTheirLine) {
