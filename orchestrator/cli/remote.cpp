@@ -92,38 +92,4 @@ ExitStatus abort_by_server(const Session& session, const std::string& host) {
                        printable("The run of " + host + " was told to end.") + "\n");
 }
 
-ExitStatus vacate_by_server(const Session& session, const Host& host, const Strings& faults,
-                            bool dry_run) {
-  api::Client client = connect(session);
-  if (dry_run) {
-    const json::value shown = client.call("GET", {"hosts", host.name});
-    return session.print(
-        shown, printable(fmt::format("{} is {}. It would be vacated, and validated.", host.name,
-                                     text_member(shown, "state"))) +
-                   "\n");
-  }
-  const json::value answer =
-      client.call("POST", {"hosts", host.name, "vacate"},
-                  to_json(api::Vacating{.tenant = host.tenant, .faults = faults}));
-  const auto info = from_json<api::ValidationInfo>(answer);
-  return session.print(
-      answer,
-      info.id == 0
-          ? info.host + " was vacated already, or is out of service, and gets no validation now.\n"
-          : fmt::format(
-                "{} is vacated, and validation {} follows. Its verdict comes as an event.\n",
-                info.host, info.id));
-}
-
-ExitStatus list_hosts_by_server(const Session& session) {
-  const json::array hosts = connect(session).list({"hosts"}, "hosts");
-  std::vector<Strings> rows{{"HOST", "STATE", "PROFILE", "POOL", "RACK", "NODES"}};
-  for (const auto& host : from_json<std::vector<api::HostInfo>>(hosts)) {
-    rows.push_back(
-        {host.name, name_of(host.state), host.profile, host.pool, host.rack, join(host.nodes)});
-  }
-  return session.print(json::object{{"hosts", hosts}},
-                       hosts.empty() ? "No hosts.\n" : format_table(rows));
-}
-
 }  // namespace requal::cli

@@ -16,8 +16,5 @@ std::string cluster_meant(api::Client& client, const std::string& given);
 ExitStatus qualify_by_server(const Session& session, const Strings& hosts,
                              const QualifyRequest& request);
 ExitStatus abort_by_server(const Session& session, const std::string& host);
-ExitStatus vacate_by_server(const Session& session, const Host& host, const Strings& faults,
-                            bool dry_run);
-ExitStatus list_hosts_by_server(const Session& session);
 
 }  // namespace requal::cli

@@ -99,5 +99,26 @@ TEST_F(Tenancy, ARuleThatIsWrongChangesNothing) {
   EXPECT_THAT(permits("a").kinds, IsEmpty());
 }
 
+TEST_F(Tenancy, CtrlCBeforeTheCommitChangesNothing) {
+  write("more.csv", "name,profile\nd,lab\n");
+  for (const Strings& words :
+       {Strings{"host", "import", "more.csv"}, {"host", "hold", "a", "--reason", "x"}}) {
+    Store opened = store();
+    Transaction blocker = opened.write();
+    const auto running = start(words);
+    await([&] {
+      return std::ranges::any_of(list_folder("/proc/" + std::to_string(running->pid()) + "/fd"),
+                                 [](const fs::path& fd) {
+                                   std::error_code closed;
+                                   return fs::read_symlink(fd, closed).filename() == "requal.db";
+                                 });
+    });
+    kill(running->pid(), SIGINT);
+    blocker.commit();
+    EXPECT_FALSE(running->wait(Deadline(kLimit)).succeeded());
+  }
+  EXPECT_THAT(store().read().audit_log("", 9), IsEmpty());
+}
+
 }  // namespace
 }  // namespace requal

@@ -1,7 +1,7 @@
 add_subdirectory(parts)
 
-requal_library(fleet PUBLIC validation)
-requal_test(fleet_test SOURCES host_list_test.cpp LINK lab)
+requal_library(fleet PUBLIC validation PRIVATE re2)
+requal_test(fleet_test SOURCES host_fields_test.cpp host_list_test.cpp LINK lab)
 
 add_subdirectory(tickets)
 add_subdirectory(campaigns)

@@ -1,5 +1,6 @@
 #include "orchestrator/fleet/host_list.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <set>
 #include <utility>
@@ -114,8 +115,42 @@ class Expansion {
   size_t count_ = 0;
 };
 
+// Names that count up become one range, so that a long list stays short.
+std::string compress_host_list(const Strings& names) {
+  constexpr size_t kMostDigits = 9;
+  Strings items;
+  for (size_t first = 0, past = 0; first < names.size(); first = past) {
+    const size_t digits_at = names[first].find_last_not_of("0123456789") + 1;
+    const std::string stem = names[first].substr(0, digits_at);
+    const std::string digits = names[first].substr(digits_at);
+    past = first + 1;
+    while (!digits.empty() && digits.size() <= kMostDigits && past < names.size() &&
+           names[past] ==
+               fmt::format("{}{:0{}}", stem, std::stoul(digits) + past - first, digits.size())) {
+      ++past;
+    }
+    items.push_back(past == first + 1 ? names[first]
+                                      : fmt::format("{}[{}-{}]", stem, digits,
+                                                    names[past - 1].substr(digits_at)));
+  }
+  return join(items, ",");
+}
+
 }  // namespace
 
 Strings expand_host_list(const std::string& list) { return Expansion(list).names(); }
+
+std::string replace_in_host_list(const std::string& list, const std::string& name,
+                                 const std::string& new_name) {
+  Strings names = expand_host_list(list);
+  const auto found =
+      std::ranges::find(names, lower(name), [](const std::string& each) { return lower(each); });
+  if (found == names.end()) {
+    return list;
+  }
+  *found = new_name;
+  std::erase(names, "");
+  return compress_host_list(names);
+}
 
 }  // namespace requal

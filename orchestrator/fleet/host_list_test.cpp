@@ -11,6 +11,14 @@ TEST(HostList, ExpandsAsSlurmDoes) {
   EXPECT_EQ(expand_host_list("n[1-200000]").size(), 200'000);
 }
 
+TEST(HostList, FollowsANewNameAndStaysShort) {
+  EXPECT_EQ(replace_in_host_list("gpu[001-128], r1", "GPU064", "new"),
+            "gpu[001-063],new,gpu[065-128],r1");
+  EXPECT_EQ(replace_in_host_list("n[8-12]", "n12", ""), "n[8-11]");
+  EXPECT_EQ(replace_in_host_list("7,8,x", "x", ""), "[7-8]");
+  EXPECT_EQ(replace_in_host_list("n[1-2], m", "n3", "x"), "n[1-2], m");
+}
+
 TEST(HostList, NamesWhatIsWrong) {
   for (const auto& [list, cause] : {std::pair{"g[1-", "pair up"},
                                     {"g1]", "pair up"},

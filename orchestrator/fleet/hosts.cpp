@@ -4,17 +4,18 @@
 
 #include <fmt/format.h>
 
-#include "harness/profile.hpp"
-#include "orchestrator/store/ticket_records.hpp"
+#include "orchestrator/store/event.hpp"
 #include "orchestrator/store/window_records.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
-#include "orchestrator/validation/passthrough/snapshot.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "orchestrator/validation/ticketing.hpp"
+#include "platform/digest.hpp"
 #include "platform/error.hpp"
 
 namespace requal {
 namespace {
+
+constexpr size_t kMostReasonBytes = 8 * kKiB;
 
 std::string describe_fields(const Host& host) {
   return fmt::format("profile {}, {}, pool {}, {}", host.profile,
@@ -22,12 +23,57 @@ std::string describe_fields(const Host& host) {
                      host.rack.empty() ? "no rack" : "rack " + host.rack);
 }
 
+void record_host_change(Transaction& transaction, const Host& host, const std::string& what,
+                        const std::string& text, Publicity publicity) {
+  if (publicity == Publicity::audit) {
+    transaction.audit(host.name, "host " + what, text);
+    return;
+  }
+  announce_change(transaction, host.name, "host." + what, text,
+                  {{"pool", host.pool}, {"tenant", host.tenant}});
+}
+
+void expect_persons_hold(Transaction& transaction, const std::string& host,
+                         const std::string& owner) {
+  if (const auto lease = transaction.lease(host); lease && owner == hold_owner(lease->run_id)) {
+    throw InputError(
+        "a run's own hold lasts until its test VM is seen to be gone; for a host that will never "
+        "answer again, see `requal host retire --gone`");
+  }
+  // The host would stay muted, and miss the validation that the window's end brings.
+  if (const auto window = WindowBook(transaction).holding_as(owner, host)) {
+    throw InputError(fmt::format(
+        "a window's hold lasts as long as the window; `requal window close {}` ends it early",
+        *window));
+  }
+}
+
 }  // namespace
 
-void set_state(Transaction& transaction, Host& host, HostState state, const std::string& why) {
+void announce_change(Transaction& transaction, const std::string& host, const std::string& type,
+                     const std::string& text, json::object data) {
+  transaction.add_event({.at_ms = unix_now_ms(),
+                         .type = type,
+                         .host = host,
+                         .actor = transaction.actor(),
+                         .text = text,
+                         .data = std::move(data)});
+}
+
+void expect_reason(const std::string& of_what, const std::string& reason) {
+  if (trim(reason).empty()) {
+    throw InputError(of_what + " needs a reason");
+  }
+  if (reason.size() > kMostReasonBytes) {
+    throw InputError(fmt::format("a reason has at most {} bytes", kMostReasonBytes));
+  }
+}
+
+void set_state(Transaction& transaction, Host& host, HostState state, const std::string& why,
+               Publicity publicity) {
   if (host.state != state) {
-    transaction.audit(host.name, "host " + name_of(state),
-                      fmt::format("{}; it was {}", why, name_of(host.state)));
+    record_host_change(transaction, host, name_of(state),
+                       fmt::format("{}; it was {}", why, name_of(host.state)), publicity);
   }
   if (host.state == HostState::unverified && state == HostState::allocated) {
     note_back_in_service(transaction, host.name);
@@ -36,48 +82,21 @@ void set_state(Transaction& transaction, Host& host, HostState state, const std:
   transaction.save_host(host);
 }
 
-Host HostChecker::check(Host host) {
+void add_host(Transaction& transaction, Host host, Publicity publicity) {
   expect_name("name", host.name);
-  // Or "Training" would be a pool of its own, which asks less of its hosts than "training".
-  host.pool = host.pool.empty() ? Host{}.pool : lower(host.pool);
-  expect_name("pool", host.pool);
-  if (!host.rack.empty()) {
-    expect_name("rack", host.rack);
-  }
-  const bool is_qemu = (host.uri.starts_with("qemu:") || host.uri.starts_with("qemu+")) &&
-                       contains(host.uri, "://") && printable(host.uri) == host.uri;
-  if (!host.uri.empty() && !is_qemu) {
-    throw InputError(fmt::format("'{}' is no libvirt URI such as qemu+ssh://HOST/system",
-                                 printable(host.uri, 100)));
-  }
-  if (!host.uri.empty()) {
-    static_cast<void>(shell_for(host.uri));
-  }
-  if (host.profile.empty()) {
-    throw InputError("the profile is empty");
-  }
-  if (!references_.contains(host.profile)) {
-    std::error_code ignored;
-    const bool is_file = !built_in_profiles().contains(lower(host.profile)) &&
-                         fs::exists(folder_ / host.profile, ignored);
-    const std::string reference =
-        load_profile(is_file ? (folder_ / host.profile).string() : host.profile, catalog_)
-            .reference;
-    references_[host.profile] = reference;
-  }
-  host.profile = references_[host.profile];
-  return host;
-}
-
-void add_host(Transaction& transaction, const Host& host) {
   if (const auto known = transaction.find_host(host.name)) {
     throw InputError(fmt::format("there is a host named '{}' already", known->name));
   }
+  // A host that had this name has kept the folder that goes with it.
+  while (
+      transaction.has_host_in_folder(host.folder.empty() ? content_id(host.name) : host.folder)) {
+    host.folder = content_id(host.name + " " + host.folder);
+  }
   transaction.save_host(host);
-  transaction.audit(host.name, "host added", describe_fields(host));
+  record_host_change(transaction, host, "added", describe_fields(host), publicity);
 }
 
-bool update_host(Transaction& transaction, const Host& wanted) {
+bool update_host(Transaction& transaction, const Host& wanted, Publicity publicity) {
   Host host = transaction.host(wanted.name);
   const bool proof_lapses = host.profile != wanted.profile || host.uri != wanted.uri;
   if (!proof_lapses && host.pool == wanted.pool && host.rack == wanted.rack) {
@@ -97,7 +116,7 @@ bool update_host(Transaction& transaction, const Host& wanted) {
   host.uri = wanted.uri;
   host.pool = wanted.pool;
   host.rack = wanted.rack;
-  transaction.audit(host.name, "host changed", describe_fields(host));
+  record_host_change(transaction, host, "changed", describe_fields(host), publicity);
   const bool demote = (proof_lapses || plan_changes) && host.state == HostState::available;
   set_state(transaction, host, demote ? HostState::unverified : host.state,
             "its pass was for another profile, URI or plan");
@@ -143,12 +162,13 @@ void demand_erasure(Transaction& transaction, Host& host) {
 
 void hold_host(Transaction& transaction, const std::string& name, const Hold& hold) {
   expect_name("owner", hold.owner);
-  if (trim(hold.reason).empty()) {
-    throw InputError("a hold needs a reason");
-  }
+  expect_reason("a hold", hold.reason);
   const Host host = transaction.host(name);
+  expect_persons_hold(transaction, host.name, hold.owner);
   transaction.place_hold(host.name, hold);
-  transaction.audit(host.name, "hold placed", fmt::format("{}: {}", hold.owner, hold.reason));
+  announce_change(transaction, host.name, "hold.placed",
+                  fmt::format("{}: {}", hold.owner, hold.reason),
+                  {{"owner", hold.owner}, {"allows_qualify", hold.allows_qualify}});
 }
 
 void unhold_host(Transaction& transaction, const std::string& name, const std::string& owner) {
@@ -160,26 +180,15 @@ void unhold_host(Transaction& transaction, const std::string& name, const std::s
                          : fmt::format("{} is held by {}, not {}; name the owner with --owner",
                                        host.name, holds.front().owner, printable(owner)));
   }
-  if (const auto lease = transaction.lease(host.name);
-      lease && owner == hold_owner(lease->run_id)) {
-    throw InputError("a run's own hold lasts until its test VM is seen to be gone");
-  }
-  // The host would stay muted, and miss the validation that the window's end brings.
-  if (const auto window = WindowBook(transaction).holding_as(owner, host.name)) {
-    throw InputError(fmt::format(
-        "a window's hold lasts as long as the window; `requal window close {}` ends it early",
-        *window));
-  }
+  expect_persons_hold(transaction, host.name, owner);
   transaction.lift_hold(host.name, owner);
-  transaction.audit(host.name, "hold lifted", owner);
+  announce_change(transaction, host.name, "hold.lifted", owner, {{"owner", owner}});
 }
 
 void waive_check(Transaction& transaction, const std::string& name, const std::string& check,
                  const std::string& reason) {
   Host host = transaction.host(name);
-  if (trim(reason).empty()) {
-    throw InputError("a waiver needs a reason");
-  }
+  expect_reason("a waiver", reason);
   if (std::erase_if(host.owed, [&](const OwedCheck& owed) { return owed.name == lower(check); }) ==
       0) {
     throw InputError(fmt::format("{} owes no pass of '{}'", host.name, printable(check, 80)));

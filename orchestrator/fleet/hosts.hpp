@@ -1,32 +1,29 @@
 #pragma once
-// What people do to hosts. Each function works inside the caller's transaction, writes
-// the audit log, and throws InputError if the change is not allowed.
+// What people do to hosts. Each function works inside the caller's transaction, writes the audit
+// log, and throws InputError if the change is not allowed.
 #include <string>
 
-#include "harness/catalog.hpp"
 #include "orchestrator/store/names.hpp"
 #include "orchestrator/store/store.hpp"
+#include "platform/json.hpp"
 
 namespace requal {
 
-// Checks a host's fields, and returns them as they are stored. A profile's path is taken from
-// `folder`. Profiles are read once each, so a long list stays quick.
-class HostChecker {
- public:
-  HostChecker(Catalog catalog, fs::path folder)
-      : catalog_(std::move(catalog)), folder_(std::move(folder)) {}
-  Host check(Host host);
+// A change that comes by the thousand goes to the audit log alone, and floods no webhook.
+enum class Publicity { audit, event };
 
- private:
-  Catalog catalog_;
-  fs::path folder_;
-  std::map<std::string, std::string> references_;
-};
+// Makes an event such as "hold.placed", which the audit log has as "hold placed".
+void announce_change(Transaction& transaction, const std::string& host, const std::string& type,
+                     const std::string& text, json::object data = {});
 
-void set_state(Transaction& transaction, Host& host, HostState state, const std::string& why);
-void add_host(Transaction& transaction, const Host& host);
+void expect_reason(const std::string& of_what, const std::string& reason);
+
+void set_state(Transaction& transaction, Host& host, HostState state, const std::string& why,
+               Publicity publicity = Publicity::audit);
+void add_host(Transaction& transaction, Host host, Publicity publicity = Publicity::audit);
 // Sets the profile, URI, pool and rack. Returns false if they were so already.
-bool update_host(Transaction& transaction, const Host& wanted);
+bool update_host(Transaction& transaction, const Host& wanted,
+                 Publicity publicity = Publicity::audit);
 // Whether this very tenant's leaving has been recorded already.
 bool has_left(const Host& host, const std::string& tenant);
 // The host becomes unverified, and owes an erasure unless its pool has opted out. With a `tenant`,

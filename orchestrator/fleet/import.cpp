@@ -2,29 +2,25 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/hosts.hpp"
 #include "platform/csv.hpp"
 #include "platform/error.hpp"
 
 namespace requal {
 namespace {
 
-constexpr size_t kMaxBytes = 32 * kMiB;
 constexpr size_t kMaxRows = 250'000;
 constexpr int kHostsAPage = 1000;
 
 void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checker,
                 ImportSummary& summary) {
   const auto known = transaction.find_host(row.cells.at("name"));
-  Host host = known.value_or(Host{.name = row.cells.at("name")});
-  for (const auto& [column, field] : {std::pair{"profile", &Host::profile},
-                                      {"uri", &Host::uri},
-                                      {"pool", &Host::pool},
-                                      {"rack", &Host::rack}}) {
-    if (row.cells.contains(column)) {
-      host.*field = row.cells.at(column);
-    }
-  }
-  host = checker.check(host);
+  const auto cell = [&](const char* column) {
+    const auto found = row.cells.find(column);
+    return found != row.cells.end() ? std::optional(found->second) : std::nullopt;
+  };
+  const Host host = checker.with_fields(known.value_or(Host{.name = row.cells.at("name")}),
+                                        {cell("profile"), cell("uri"), cell("pool"), cell("rack")});
   summary.without_uri += host.lacks_uri() ? 1 : 0;
   if (known) {
     ++(update_host(transaction, host) ? summary.updated : summary.unchanged);
@@ -36,30 +32,28 @@ void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checke
 
 }  // namespace
 
-ImportSummary import_hosts(Transaction& transaction, const fs::path& file, const Catalog& catalog) {
+ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const std::string& file,
+                           HostChecker& checker) {
   const Strings optional{"uri", "pool", "rack"};
-  const CsvTable table = read_csv(file,
-                                  {{"name", "profile"},
-                                   optional,
-                                   {{"name", {"host name", "host", "server name", "node name"}},
-                                    {"profile", {"host profile", "hardware profile"}},
-                                    {"uri", {"libvirt uri"}},
-                                    {"pool", {"pool name"}},
-                                    {"rack", {"rack name", "rack id", "rack no", "rack number"}}},
-                                   kMaxRows},
-                                  kMaxBytes);
+  const CsvTable table = parse_csv(csv, file,
+                                   {{"name", "profile"},
+                                    optional,
+                                    {{"name", {"host name", "host", "server name", "node name"}},
+                                     {"profile", {"host profile", "hardware profile"}},
+                                     {"uri", {"libvirt uri"}},
+                                     {"pool", {"pool name"}},
+                                     {"rack", {"rack name", "rack id", "rack no", "rack number"}}},
+                                    kMaxRows});
   // Passing over a misspelt `uri` would point every host at this machine.
   for (const std::string& column : table.ignored_columns) {
     for (const std::string& wanted : optional) {
       if (!table.rows.empty() && !table.rows.front().cells.contains(wanted) &&
           (is_near(column, wanted) || contains(column, wanted))) {
-        throw InputError(fmt::format("{}:{}: unknown column '{}'; did you mean '{}'?",
-                                     file.string(), table.header_line, printable(column, 80),
-                                     wanted));
+        throw InputError(fmt::format("{}:{}: unknown column '{}'; did you mean '{}'?", file,
+                                     table.header_line, printable(column, 80), wanted));
       }
     }
   }
-  HostChecker checker(catalog, fs::absolute(file).parent_path());
   ImportSummary summary{.ignored_columns = table.ignored_columns};
   std::map<std::string, size_t> line_by_name;
   import_rows(file, table, [&](const CsvRow& row) {
@@ -70,6 +64,11 @@ ImportSummary import_hosts(Transaction& transaction, const fs::path& file, const
     }
     import_row(transaction, row, checker, summary);
   });
+  if (summary.added + summary.updated > 0) {
+    announce_change(transaction, "", "hosts.imported",
+                    fmt::format("{} added, {} updated", summary.added, summary.updated),
+                    {{"added", summary.added}, {"updated", summary.updated}});
+  }
   return summary;
 }
 

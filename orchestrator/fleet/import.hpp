@@ -1,7 +1,9 @@
 #pragma once
-#include "orchestrator/fleet/hosts.hpp"
+#include "orchestrator/fleet/host_fields.hpp"
 
 namespace requal {
+
+inline constexpr size_t kMostInventoryBytes = 32 * kMiB;
 
 struct ImportSummary {
   int added = 0;
@@ -12,9 +14,10 @@ struct ImportSummary {
 };
 BOOST_DESCRIBE_STRUCT(ImportSummary, (), (added, updated, unchanged, without_uri, ignored_columns))
 
-// Adds the hosts of a CSV file and updates those that are known; a column that the file lacks is
-// left as it is. Throws InputError, naming each bad line, and then the caller must not commit.
-ImportSummary import_hosts(Transaction& transaction, const fs::path& file, const Catalog& catalog);
+// Adds the hosts of a CSV text and updates those that are known; a column that it lacks is left as
+// it is. Throws InputError, naming `file` and each bad line, and then the caller must not commit.
+ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const std::string& file,
+                           HostChecker& checker);
 // As CSV that import_hosts() reads.
 std::string export_hosts(Transaction& transaction);
 

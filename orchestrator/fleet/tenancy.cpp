@@ -4,70 +4,20 @@
 
 #include <fmt/format.h>
 
-#include "harness/drive_admission.hpp"
 #include "orchestrator/fleet/hosts.hpp"
+#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
+#include "orchestrator/validation/passthrough/survey.hpp"
+#include "orchestrator/validation/passthrough/tenant_drives.hpp"
+#include "orchestrator/validation/passthrough/wiring.hpp"
 #include "orchestrator/validation/recovery.hpp"
+#include "orchestrator/validation/vm/tenant_vm.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"
 
 namespace requal {
 namespace {
-
-bool matches(const PermitRule& rule, const Part& drive) {
-  return is_one_of(drive.serial, rule.drive_serials) ||
-         is_one_of(drive.serial, rule.discarded_serials) ||
-         matches_model(rule.drive_models, drive.model);
-}
-
-template <class T>
-void set_member(std::vector<T>& list, const T& value, bool is_in) {
-  std::erase(list, value);
-  if (is_in) {
-    list.insert(std::ranges::upper_bound(list, value), value);
-  }
-}
-
-void discard_contents(Transaction& transaction, Host& host, const Part& drive) {
-  record_data(host, drive, DriveData::disposable);
-  transaction.audit(host.name, "contents discarded", describe(drive));
-  demand_erasure(transaction, host);
-}
-
-void apply_to_drive(Transaction& transaction, Host& host, const Part& drive, const PermitRule& rule,
-                    PermitChange& change) {
-  Permits& permits = host.permits;
-  if (drive.serial.empty()) {
-    for (const std::string& pattern : rule.drive_models) {
-      set_member(permits.pending_drive_models[drive.position], pattern, !rule.revokes);
-    }
-    std::erase_if(permits.pending_drive_models, [](const auto& it) { return it.second.empty(); });
-    if (permits.pending_drive_models.contains(drive.position)) {
-      change.notes.push_back(describe(drive) +
-                             " is on vfio-pci, and is permitted once a run has "
-                             "read its serial, if its model matches");
-    }
-    return;
-  }
-  if (!matches(rule, drive)) {
-    return;
-  }
-  // A rule for a whole fleet must not catch a drive that the host uses.
-  if (!rule.revokes && !drive.in_use_by.empty()) {
-    change.skipped.push_back(fmt::format("{} is in use by {}", describe(drive), drive.in_use_by));
-    return;
-  }
-  set_member(permits.drive_serials, drive.serial, !rule.revokes);
-  if (is_one_of(drive.serial, rule.discarded_serials)) {
-    discard_contents(transaction, host, drive);
-  } else if (!rule.revokes && !drive.contents.empty() &&
-             data_on(host, drive).value_or(DriveData::unknown) == DriveData::unknown) {
-    change.notes.push_back(
-        fmt::format("{} holds {} of unknown origin, and is not written to without --discard",
-                    describe(drive), drive.contents));
-  }
-}
 
 // Nothing unless it is a campaign's, and its end can leave the host available.
 std::optional<Run> run_that_yields(Transaction& transaction, const std::string& host) {
@@ -84,6 +34,33 @@ std::optional<Run> run_that_yields(Transaction& transaction, const std::string& 
 }
 
 }  // namespace
+
+HostReading read_for_adoption(const Site& site, const Host& host, const std::stop_token& stop) {
+  TestVm vm = site.test_vm(host, {});
+  vm.heed(stop);
+  const HostFacts facts = read_facts(vm.inspect_host());
+  const Snapshot files(host.uri, facts);
+  HostReading reading{.parts = parts_in(files), .vms = facts.domains};
+  reading.wiring = wiring_of(reading.parts, facts.devices);
+  for (const std::string& name : facts.domains) {
+    if (const auto domain = TenantVm(site.worker_of(host), name).describe()) {
+      std::ranges::copy(drives_of_domain(domain->xml, reading.parts, files),
+                        std::back_inserter(reading.tenants_drives));
+    }
+  }
+  return reading;
+}
+
+Host record_adoption(Transaction& transaction, const Host& as_read, const HostReading& reading) {
+  if (transaction.host(as_read.name).uri != as_read.uri) {
+    throw InputError(as_read.name + " got another URI while it was being read; try again");
+  }
+  Host host =
+      adopt_host(transaction, as_read.name, reading.parts, reading.vms, reading.tenants_drives);
+  track_survey(transaction, as_read, reading.parts);
+  FleetBook(transaction).add_wiring(host.name, reading.wiring);
+  return host;
+}
 
 Host adopt_host(Transaction& transaction, const std::string& name, const Parts& parts,
                 const Strings& vms, const Strings& tenants_drives) {
@@ -125,13 +102,22 @@ Host allocate_host(Transaction& transaction, const std::string& name, const std:
     throw InputError(host.name + " still has its last tenant's data; qualify it first");
   }
   host.tenant = tenant;
-  set_state(transaction, host, HostState::allocated, "given to " + tenant);
+  set_state(transaction, host, HostState::allocated, "given to " + tenant, Publicity::event);
   CampaignBook(transaction).end_recalls(tenant);
   return host;
 }
 
-std::optional<std::string> find_allocatable(Transaction& transaction, const std::string& pool) {
-  return transaction.first_allocatable(lower(pool));
+std::string host_for_tenant(Transaction& transaction, const std::string& pool,
+                            const std::string& tenant) {
+  std::optional<std::string> name = transaction.first_allocatable(lower(pool));
+  if (!name) {
+    name = recall_any_host(transaction, tenant,
+                           [&](const Host& host) { return host.pool == lower(pool); });
+  }
+  if (!name) {
+    throw InputError(fmt::format("no host of the pool '{}' is available", printable(pool)));
+  }
+  return *name;
 }
 
 bool recall_host(Transaction& transaction, const std::string& name, const std::string& tenant) {
@@ -170,32 +156,6 @@ std::optional<std::string> recall_any_host(Transaction& transaction, const std::
   }
   recall_host(transaction, choices.begin()->second, tenant);
   return choices.begin()->second;
-}
-
-PermitChange apply_permit_rule(Transaction& transaction, Host host, const PermitRule& rule,
-                               const Strings& unseen_serials) {
-  Permits& permits = host.permits;
-  const std::string before = encode(permits);
-  PermitChange change{.host = host.name};
-  for (const PartKind kind : rule.kinds) {
-    set_member(permits.kinds, kind, !rule.revokes);
-  }
-  for (const Part& drive : parts_of_kinds(host.last_seen, {PartKind::drive})) {
-    apply_to_drive(transaction, host, drive, rule, change);
-  }
-  for (const std::string& serial : unseen_serials) {
-    set_member(permits.drive_serials, serial, true);
-  }
-  for (const std::string& serial : rule.revokes ? rule.drive_serials : Strings{}) {
-    std::erase(permits.drive_serials, serial);  // it may be gone from the host
-  }
-  permits.fills_per_week = rule.fills_per_week.value_or(permits.fills_per_week);
-  if (encode(permits) != before) {
-    transaction.save_host(host);
-    transaction.audit(host.name, "permits changed", encode(permits));
-  }
-  change.permits = permits;
-  return change;
 }
 
 }  // namespace requal

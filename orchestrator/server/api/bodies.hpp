@@ -96,13 +96,6 @@ struct Explanation {
 };
 BOOST_DESCRIBE_STRUCT(Explanation, (), (repair, guard_rule, history))
 
-struct Vacating {
-  std::string tenant;
-  std::string cluster;
-  Strings faults;
-};
-BOOST_DESCRIBE_STRUCT(Vacating, (), (tenant, cluster, faults))
-
 struct Qualifying {
   std::string plan;
   Strings only;
@@ -118,18 +111,6 @@ struct ValidationInfo {
   std::optional<ValidationResult> result;
 };
 BOOST_DESCRIBE_STRUCT(ValidationInfo, (), (id, host, result))
-
-struct HostInfo {
-  std::string name;
-  HostState state = HostState::unverified;
-  std::string profile;
-  std::string pool;
-  std::string rack;
-  std::string tenant;
-  Strings nodes;
-  int64_t validation = 0;
-};
-BOOST_DESCRIBE_STRUCT(HostInfo, (), (name, state, profile, pool, rack, tenant, nodes, validation))
 
 struct TokenRequest {
   std::string name;

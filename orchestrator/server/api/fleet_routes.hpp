@@ -6,6 +6,9 @@ namespace requal::api {
 
 Routes fleet_routes();
 Routes host_view_routes();
+Routes inventory_routes();
+Routes permit_routes();
+Routes tenancy_routes();
 
 // The one that the path names. Throws Refusal.
 Host host_for(const Call& call, Transaction& store);

@@ -3,33 +3,35 @@
 
 #include "harness/plan.hpp"
 #include "orchestrator/server/api/fleet_routes.hpp"
+#include "orchestrator/server/api/host_info.hpp"
 #include "orchestrator/server/api/host_parts.hpp"
+#include "orchestrator/store/document_records.hpp"
 
 namespace requal::api {
 namespace {
 
-struct HoldInfo : Hold {};
-BOOST_DESCRIBE_STRUCT(HoldInfo, (), (owner, reason, placed_ms))
-
 struct HostStanding : HostInfo {
-  bool emulated = false;
   std::string reason;  // for its state
   int64_t since_ms = 0;
-  std::vector<HoldInfo> holds;
   std::optional<RunSummary> run;  // that has it now, perhaps as a peer
   std::string peer_of;            // the host that this run is for, if that is another
   bool is_aborting = false;
-  std::optional<int64_t> ticket;  // that is open, as are the next
-  std::vector<int64_t> repairs;
+  std::vector<int64_t> repairs;  // that are open
   std::vector<HostAlert> alerts;
   Strings must_pass;  // checks that failed before
   std::string required_plan;
   Strings plans;  // that a run through the server may ask for
 };
 BOOST_DESCRIBE_STRUCT(HostStanding, (),
-                      (name, state, profile, pool, rack, tenant, nodes, validation, emulated,
-                       reason, since_ms, holds, run, peer_of, is_aborting, ticket, repairs, alerts,
-                       must_pass, required_plan, plans))
+                      (name, state, profile, uri, pool, rack, tenant, vms, nodes, permits, emulated,
+                       needs_person, holds, ticket, validation, has_abandoned_run, notes, reason,
+                       since_ms, run, peer_of, is_aborting, repairs, alerts, must_pass,
+                       required_plan, plans))
+
+struct HostRun : RunSummary {
+  std::string run_dir;  // on the server's machine
+};
+BOOST_DESCRIBE_STRUCT(HostRun, (), (id, plan, verdict, step, started_ms, ended_ms, run_dir))
 
 BOOST_DEFINE_ENUM_CLASS(MomentKind, host, alert, repair, run, ticket)
 
@@ -57,17 +59,12 @@ void add_watched(Call& call, HostStanding& host) {
       }
     }
   };
-  call.core.read_store([&](Transaction& store) {
-    const std::vector<ValidationRequest> open = QueueBook(store).open_for(host.name);
-    host.validation = open.empty() ? 0 : open.front().id;
-  });
   call.core.read_engine([&](const remediation::Engine& engine) {
     const auto known = engine.state().hosts.find(host.name);
     if (known == engine.state().hosts.end()) {
       return;
     }
     const remediation::HostRecord& file = known->second;
-    host.nodes = file.nodes;
     add_alerts("", file.chart);
     for (const std::string& key : file.nodes) {
       const remediation::Node& node = engine.state().nodes.at(key);
@@ -80,15 +77,11 @@ void add_watched(Call& call, HostStanding& host) {
 }
 
 HostStanding standing_of(Transaction& store, const Host& host) {
-  HostStanding it{{host.name, host.state, host.profile, host.pool, host.rack, host.tenant},
-                  host.is_emulated()};
+  HostStanding it{describe_hosts(store, {host}).front()};
   if (const auto cause = FleetBook(store).cause_of_state(host.name, host.state)) {
     it.reason =
         cause->action == "host added" ? "it has had no run since it was added" : cause->detail;
     it.since_ms = cause->at_ms;
-  }
-  for (const Hold& hold : store.holds(host.name)) {
-    it.holds.push_back({hold});
   }
   if (const auto lease = store.lease(host.name)) {
     const Run run = store.run(lease->run_id);
@@ -96,10 +89,6 @@ HostStanding standing_of(Transaction& store, const Host& host) {
     const std::string& subject = run.journal.hosts.front().name;
     it.peer_of = subject == host.name ? "" : subject;
     it.is_aborting = !store.abort_request(run.id).empty();
-  }
-  if (const auto ticket = store.newest_ticket(host.name);
-      ticket && ticket->state == TicketState::open) {
-    it.ticket = ticket->id;
   }
   for (const OwedCheck& check : host.owed) {
     if (!is_one_of(check.name, it.must_pass)) {
@@ -110,6 +99,8 @@ HostStanding standing_of(Transaction& store, const Host& host) {
   for (const auto& [name, text] : built_in_plans()) {
     it.plans.emplace_back(name);
   }
+  std::ranges::move(DocumentRecords(store, DocumentKind::plan).names(),
+                    std::back_inserter(it.plans));
   return it;
 }
 
@@ -134,10 +125,12 @@ HttpResponse list_parts(Call& call) {
 
 HttpResponse list_runs(Call& call) {
   const auto after = split_cursor(call.argument("after"));
-  std::vector<RunSummary> runs;
+  std::vector<HostRun> runs;
   call.core.read_store([&](Transaction& store) {
-    runs =
-        FleetBook(store).runs(host_for(call, store).name, after.first, after.second, call.limit());
+    for (const RunSummary& run : FleetBook(store).runs(host_for(call, store).name, after.first,
+                                                       after.second, call.limit())) {
+      runs.push_back({run, call.core.site().run_dir(run.id)});
+    }
   });
   return page("runs", runs, next_after(call, runs, [](const RunSummary& run) {
                 return fmt::format("{}.{}", run.started_ms, run.id);
@@ -199,7 +192,7 @@ HttpResponse show_timeline(Call& call) {
 }  // namespace
 
 Routes host_view_routes() {
-  const std::string base = "/v1/hosts/{host}";
+  const std::string base = kHostPath;
   const Strings paging{"limit", "after"};
   Routes routes{
       {"GET", base, "Show a host, with why it is in its state", may::kView, show_host,
@@ -211,7 +204,7 @@ Routes host_view_routes() {
        "List its runs, the newest first",
        may::kView,
        list_runs,
-       page_schema<RunSummary>("runs"),
+       page_schema<HostRun>("runs"),
        {},
        paging},
       {"GET",

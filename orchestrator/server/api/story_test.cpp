@@ -3,6 +3,7 @@
 #include "orchestrator/remediation/schedulers/testing.hpp"
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/validation/vm/tenant_protocol.hpp"
+#include "platform/http_testing.hpp"
 
 namespace requal {
 namespace {
@@ -108,6 +109,84 @@ TEST_F(Story, ASitesOwnControlPlaneVacatesAHostAndATechnicianQualifiesOneThrough
   EXPECT_EQ(failed.status, 1) << failed.dump();
   EXPECT_EQ(failed.document.at("ticket"), 1);
   EXPECT_THAT(failed.failures(), Contains(HasSubstr("LAB2-NVME1")));
+}
+
+// A site's control plane, which has a token and a webhook, and no shell on the server.
+class ControlPlane : public Story {
+ protected:
+  json::value ask(const std::string& method, const std::string& path, const json::object& body = {},
+                  int status = 200) const {
+    const HttpResponse response = send(token, method, "/v1/" + path, dump_json(body));
+    EXPECT_EQ(response.status, status) << path << ": " << response.body;
+    return parse_json(response.body);
+  }
+  // The next event of this type, after the last that was awaited.
+  json::value await_event(const std::string& type) {
+    json::value found;
+    EXPECT_TRUE(comes_true(
+        [&] {
+          const std::scoped_lock lock(mutex);
+          for (; found.is_null() && !heard.empty(); heard.erase(heard.begin())) {
+            found = text_member(heard.front(), "type") == type ? heard.front() : json::value();
+          }
+          return !found.is_null();
+        },
+        kLimit))
+        << type;
+    EXPECT_EQ(text_member(found, "host"), "gpu1") << type;
+    return found;
+  }
+
+  std::string token;
+  std::mutex mutex;  // guards the next
+  std::vector<json::value> heard;
+  const LocalServer receiver{[this](const HttpRequest& request) {
+    const std::scoped_lock lock(mutex);
+    heard.push_back(parse_json(request.body));
+    return HttpResponse{};
+  }};
+};
+
+TEST_F(ControlPlane, RunsAHostsWholeLifeWithHttpAndWebhooksAlone) {
+  write("secret", "whsec_" + to_base64("0123456789abcdef"));
+  serve(fmt::format("webhooks: {{own: {{url: '{}/', secret_file: secret}}}}", receiver.url()));
+  token = token_for({"plane", "admin"});
+
+  ask("PUT", "plans/short", {{"text", "checks: [inventory, storage-verify]"}});
+  ask("POST", "pools/new/set", {{"plan", "short"}});
+  ask("POST", "hosts", {{"name", "gpu1"}, {"profile", "lab"}, {"pool", "new"}, {"emulated", true}},
+      201);
+  await_event("host.added");
+  EXPECT_THAT(
+      dump_json(ask("POST", "permits", {{"pool", "new"}, {"drive_models", json::array{"*"}}})),
+      HasSubstr("LAB3-NVME1"));
+  ask("POST", "pools/new/allocate", {{"tenant", "ann"}}, 409);
+  ask("POST", "hosts/gpu1/qualify", {}, 202);
+  EXPECT_EQ(await_event("validation.passed").at("data").at("host_state"), "available");
+
+  EXPECT_EQ(ask("POST", "pools/new/allocate", {{"tenant", "ann"}}).at("name"), "gpu1");
+  EXPECT_EQ(await_event("host.allocated").at("data").at("tenant"), "ann");
+  ask("POST", "hosts/gpu1/vacate", {{"tenant", "ann"}}, 202);
+  const json::value passed = await_event("validation.passed").at("data");
+  EXPECT_EQ(passed.at("host_state"), "available");
+  EXPECT_THAT(send(token, "GET", "/v1/runs/" + text_member(passed, "run")).body,
+              HasSubstr("storage-erase"));
+
+  ask("POST", "tickets", {{"host", "gpu1"}, {"summary", "a fan rattles"}}, 201);
+  await_event("ticket.opened");
+  ask("POST", "hosts/gpu1/hold", {{"reason", "chassis open"}});
+  EXPECT_EQ(await_event("hold.placed").at("actor"), "plane");
+  ask("POST", "pools/new/allocate", {{"tenant", "bob"}}, 409);
+  ask("POST", "hosts/gpu1/retire", {{"reason", "not worth a fan"}});
+  await_event("host.retired");
+  EXPECT_EQ(parse_json(send(token, "GET", "/v1/hosts/gpu1/runs").body).at("runs").as_array().size(),
+            2);
+  ask("DELETE", "hosts/gpu1", {}, 409);
+  ask("POST", "tickets/1/close", {{"note", "scrapped"}});
+  await_event("ticket.closed");
+  ask("DELETE", "hosts/gpu1");
+  await_event("host.removed");
+  EXPECT_EQ(send(token, "GET", "/v1/hosts/gpu1").status, 404);
 }
 
 }  // namespace
