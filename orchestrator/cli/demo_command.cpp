@@ -5,12 +5,12 @@
 
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/progress.hpp"
+#include "orchestrator/cli/validation_follower.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
 #include "orchestrator/lab/lab.hpp"
 #include "orchestrator/lab/tenant.hpp"
 #include "orchestrator/server/api/client.hpp"
 #include "orchestrator/server/api/service.hpp"
-#include "orchestrator/validation/qualify.hpp"
 
 namespace requal::cli {
 namespace {
@@ -54,13 +54,11 @@ class Demo {
   void set_the_stage() {
     lab::bring_up(site_, 2, false);
     say("Two emulated hosts. Qualifying lab-2, since only a host that has passed can be a spare.");
-    Progress progress;
-    if (qualify(site_, {.host = kSpare, .takes_no_peer = true}, progress, session_.stop())
-            .host_state != HostState::available) {
+    const Session own(site_.state_dir, {}, false, session_.interrupts());
+    if (follow_validation(own, kSpare, {.no_peer = true}).result.host_state != "available") {
       throw std::runtime_error(
           "the spare did not pass; see `requal lab up` and `requal qualify lab-1`");
     }
-    progress.close();
     Store store(site_.state_dir, site_.actor);
     Transaction transaction = store.write();
     adopt_host(transaction, kOldHost, {}, {kNode});
@@ -82,7 +80,8 @@ class Demo {
                        }
                      })
             .access();
-    api::Client& client = client_.emplace(api::over_http(parse_url(access.url), Trust(), access.token));
+    api::Client& client =
+        client_.emplace(api::over_http(parse_url(access.url), Trust(), access.token));
     client.call("PUT", {"clusters", kCluster, "nodes", kNode, "placement"},
                 to_json(api::Placement{kOldHost}));
     for (const std::string host : {kOldHost, kSpare}) {

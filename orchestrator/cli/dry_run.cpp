@@ -4,22 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "harness/schedule.hpp"
-#include "results/inventory.hpp"
 #include "results/reports.hpp"
 
 namespace requal::cli {
-
-Strings job_steps(const Job& job) {
-  const Parts parts = parts_under_test(job.header.criteria, job.header.parts);
-  Strings steps;
-  for (const CheckJob& check : job.checks) {
-    if (const Strings names = names_of(parts_for(check, parts)); !names.empty()) {
-      steps.push_back(fmt::format("run {} on {}", check.name, join(names)));
-    }
-  }
-  return steps;
-}
 
 std::string troubles_text(const Troubles& troubles) {
   std::string text;
@@ -32,29 +19,19 @@ std::string troubles_text(const Troubles& troubles) {
   return text;
 }
 
-ExitStatus print_dry_run(const Session& session, const Job& job, const Strings& steps,
-                         const std::string& domain_xml) {
+ExitStatus print_dry_run(const Session& session, const DryRun& dry) {
   std::string text = fmt::format("Nothing was changed. The checks take about {}. A run would:\n",
-                                 format_duration(time_left(job, {}, 0)));
-  for (const std::string& step : steps) {
+                                 format_duration(Seconds(dry.checks_s)));
+  for (const std::string& step : dry.steps) {
     text += "  " + printable(step) + "\n";
   }
-  Strings erased;
-  for (const Part& part : parts_under_test(job.header.criteria, job.header.parts)) {
-    if (part.kind == PartKind::drive && part.writable) {
-      erased.push_back(part.serial.empty() ? part.position : part.serial);
-      text += "It may erase " + printable(describe(part)) + ".\n";
-    }
+  for (const std::string& part : dry.erased_parts) {
+    text += "It may erase " + printable(part) + ".\n";
   }
-  const std::vector<Finding> findings = judge_inventory(job.header);
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : dry.findings) {
     text += "It cannot pass: " + describe(finding) + "\n";
   }
-  return session.print(json::object{{"steps", to_json(steps)},
-                                    {"erases", to_json(erased)},
-                                    {"findings", to_json(findings)},
-                                    {"domain", domain_xml}},
-                       domain_xml.empty() ? text : text + "\n" + domain_xml);
+  return session.print(to_json(dry), dry.domain.empty() ? text : text + "\n" + dry.domain);
 }
 
 }  // namespace requal::cli

@@ -12,9 +12,4 @@ api::Client connect(const Session& session);
 // `given`, or else the only one that the token sees.
 std::string cluster_meant(api::Client& client, const std::string& given);
 
-// These do what their commands do, where a server is named.
-ExitStatus qualify_by_server(const Session& session, const Strings& hosts,
-                             const QualifyRequest& request);
-ExitStatus abort_by_server(const Session& session, const std::string& host);
-
 }  // namespace requal::cli

@@ -138,7 +138,7 @@ LocalRun run_here(const Session& session, const LocalArguments& arguments) {
 
 ExitStatus rehearse_here(const Session& session, const LocalArguments& arguments) {
   const Job job = prepare(session, arguments).job;
-  return print_dry_run(session, job, job_steps(job));
+  return print_dry_run(session, dry_run_of(job));
 }
 
 RunRecord read_stored_run(const fs::path& place) {

@@ -8,6 +8,7 @@
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/validation/jobs/job_runner.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
+#include "orchestrator/validation/progress.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
 #include "orchestrator/validation/settlement.hpp"
 
@@ -41,8 +42,10 @@ std::unique_ptr<queue::OriginRules> rules_for(const DutyContext& duty,
   return std::make_unique<campaigns::QueueRules>(std::move(facts));
 }
 
-std::unique_ptr<Observer> observer_for(const Site& /*site*/, const ValidationRequest& /*request*/) {
-  return std::make_unique<Unwatched>();
+// Only a person's command follows the progress.
+std::unique_ptr<Observer> observer_for(const Site& site, const ValidationRequest& request) {
+  return request.origin == Origin::person ? stored_progress(site, request.id)
+                                          : std::make_unique<Unwatched>();
 }
 
 // Opens a run only inside the fence, and notes it in the request for whoever must recover it.

@@ -73,28 +73,6 @@ void expect_free(Transaction& transaction, const Host& host, const std::string& 
   }
 }
 
-std::string abort_run(const Site& site, const std::string& host, Observer& observer) {
-  constexpr Seconds kLimit{300};
-  Store store(site.state_dir, site.actor);
-  Transaction transaction = store.write();
-  const auto lease = transaction.lease(transaction.host(host).name);
-  if (!lease) {
-    throw InputError(printable(host) + " has no run");
-  }
-  transaction.request_abort(lease->run_id, "the run was aborted by " + site.actor);
-  transaction.audit(lease->host, "abort requested", "run " + lease->run_id, {lease->run_id});
-  transaction.commit();
-  for (const Deadline deadline(kLimit); !deadline.passed(); sleep_for(Seconds(0.1))) {
-    const auto now = store.read().lease(lease->host);
-    if (!now || now->run_id != lease->run_id ||
-        (is_abandoned(*now) && recover(site, host, observer))) {
-      return lease->run_id;
-    }
-  }
-  throw TimeoutError(fmt::format("run {} has been told to end, and has not within {}",
-                                 lease->run_id, format_duration(kLimit)));
-}
-
 std::optional<Qualification> recover(const Site& site, const std::string& host,
                                      Observer& observer) {
   Store store(site.state_dir, site.actor);

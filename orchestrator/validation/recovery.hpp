@@ -16,10 +16,6 @@ std::optional<Qualification> resume(const Site& site, const std::string& host,
 // acts on a host calls this first.
 std::optional<Qualification> recover(const Site& site, const std::string& host, Observer& observer);
 
-// Ends the host's run, whichever process drives it, and waits until the host is free of it. Returns
-// the run's id. Throws InputError if there is none, and TimeoutError.
-std::string abort_run(const Site& site, const std::string& host, Observer& observer);
-
 // Each throws InputError with the reason.
 void expect_no_run(Transaction& transaction, const Host& host);
 void expect_uri(const Host& host);

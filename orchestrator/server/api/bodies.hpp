@@ -96,15 +96,6 @@ struct Explanation {
 };
 BOOST_DESCRIBE_STRUCT(Explanation, (), (repair, guard_rule, history))
 
-struct Qualifying {
-  std::string plan;
-  Strings only;
-  std::optional<double> duration_s;
-  Strings peers;
-  bool no_peer = false;
-};
-BOOST_DESCRIBE_STRUCT(Qualifying, (), (plan, only, duration_s, peers, no_peer))
-
 struct ValidationInfo {
   int64_t id = 0;  // 0 if none was called for
   std::string host;

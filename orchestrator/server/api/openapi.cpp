@@ -83,11 +83,11 @@ Routes all_routes() {
                 {"GET", "/openapi.json", "This document", may::kAnyone,
                  [](Call& /*call*/) { return json_response(openapi_document(all_routes())); }}};
   for (const auto group :
-       {metrics_routes,  signal_routes,    cluster_routes,   policy_routes,      repair_routes,
-        host_routes,     host_view_routes, inventory_routes, permit_routes,      tenancy_routes,
-        fleet_routes,    run_routes,       document_routes,  campaign_routes,    ticket_routes,
-        baseline_routes, capture_routes,   part_routes,      maintenance_routes, log_routes,
-        token_routes,    queue_routes}) {
+       {metrics_routes,    signal_routes,    cluster_routes,   policy_routes,      repair_routes,
+        validation_routes, host_view_routes, inventory_routes, permit_routes,      tenancy_routes,
+        fleet_routes,      run_routes,       document_routes,  campaign_routes,    ticket_routes,
+        baseline_routes,   capture_routes,   part_routes,      maintenance_routes, log_routes,
+        token_routes,      queue_routes}) {
     std::ranges::move(group(), std::back_inserter(routes));
   }
   return routes;

@@ -93,7 +93,6 @@ Routes cluster_routes();
 Routes policy_routes();
 Routes signal_routes();
 Routes repair_routes();
-Routes host_routes();
 Routes queue_routes();
 Routes run_routes();
 Routes validation_routes();
