@@ -3,3 +3,4 @@ requal_program(requal SOURCES ${sources} main.cpp LINK api lab log_scan options 
 requal_test(cli_test SOURCES cli_test.cpp every_command_test.cpp health_test.cpp tenancy_test.cpp LINK lab)
 requal_test(gpu_host_test STAND_INS SOURCES gpu_host_test.cpp LINK lab)
 requal_test(both_modes_test SOME_VMS SOURCES both_modes_test.cpp LINK api lab schedulers re2)
+requal_test(records_test SERVER SOURCES records_test.cpp LINK lab schedulers)

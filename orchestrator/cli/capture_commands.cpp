@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "harness/capture.hpp"
+#include "orchestrator/cli/listing.hpp"
 #include "orchestrator/cli/local_run.hpp"
 #include "orchestrator/cli/sheet_output.hpp"
 #include "platform/error.hpp"
@@ -68,9 +69,9 @@ ExitStatus capture_profile(const Session& session, const CaptureArguments& argum
 
 ExitStatus accept_as_surveyed(const Session& session, const CaptureArguments& arguments) {
   const bool is_dry = arguments.local.dry_run;
-  const json::value answer = session.api().call("POST", {"hosts", arguments.host, "accept"},
-                                                json::object{{"reason", arguments.reason}},
-                                                {{"dry_run", is_dry ? "true" : ""}});
+  const json::value answer =
+      session.api().call("POST", {"hosts", arguments.host, "accept"},
+                         json::object{{"reason", arguments.reason}}, dry_run_if(is_dry));
   const auto forgotten = from_json<Strings>(member(answer, "forgotten"));
   return session.print(
       answer,

@@ -4,7 +4,6 @@
 #include <iostream>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "platform/error.hpp"
 #include "results/table.hpp"
@@ -22,17 +21,19 @@ std::string as_list_item(const json::value& item) {
   return {indented.begin(), indented.end()};  // with no room to spare
 }
 
-void write_list_document(const std::string& name, const Strings& items, const std::string& ending) {
-  std::string text = fmt::format("{{\n  \"{}\": [", name);
+// `others` are the members that come before the list.
+void write_list_document(json::object others, const std::string& name, const Strings& items) {
+  others[name] = json::array();
+  std::string text = pretty_json(others);
+  text.resize(text.rfind(']'));
   for (const std::string& item : items) {
     text.append(&item == items.data() ? "" : ",").append(item);
     if (text.size() >= kListingChunkBytes) {
-      write_all(STDOUT_FILENO, text, "standard output");
+      Session::write(text);
       text.clear();
     }
   }
-  write_all(STDOUT_FILENO, text + (items.empty() ? "]" : "\n  ]") + ending + "\n}\n",
-            "standard output");
+  Session::write(text + (items.empty() ? "" : "\n  ") + "]\n}\n");
 }
 
 }  // namespace
@@ -61,10 +62,14 @@ ExitStatus print_list(const Session& session, const Listing& listing) {
     std::reverse(rows.begin() + 1, rows.end());
   }
   if (session.prints_json()) {
-    write_list_document(listing.name, items,
-                        listing.most ? fmt::format(",\n  \"more\": {}", has_more) : "");
+    json::object others = listing.beside;
+    if (listing.most) {
+      others["more"] = has_more;
+    }
+    write_list_document(std::move(others), listing.name, items);
   } else {
-    session.print({}, rows.size() == 1 ? listing.if_empty + "\n" : format_table(rows));
+    Session::write(listing.preface +
+                   (rows.size() == 1 ? listing.if_empty + "\n" : format_table(rows)));
   }
   if (has_more) {
     std::cerr << fmt::format("There are more than these {}; give a higher --limit to see them.\n",
@@ -72,5 +77,7 @@ ExitStatus print_list(const Session& session, const Listing& listing) {
   }
   return ExitStatus::done;
 }
+
+api::Client::Query dry_run_if(bool is_dry_run) { return {{"dry_run", is_dry_run ? "true" : ""}}; }
 
 }  // namespace requal::cli

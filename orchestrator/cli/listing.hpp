@@ -15,10 +15,15 @@ struct Listing {
   bool is_reversed = false;
   // May change an item before it is printed in either form.
   std::function<void(json::value& item)> adjust;
+  json::object beside;  // other members of the document
+  std::string preface;  // before the table
 };
 
 // It holds the text to print and one page, and prints nothing unless every page has come. If `most`
 // is set, the document has `more`, and a list that was cut short is said to be on standard error.
 ExitStatus print_list(const Session& session, const Listing& listing);
+
+// The query of a route that has a dry run.
+api::Client::Query dry_run_if(bool is_dry_run);
 
 }  // namespace requal::cli

@@ -1,19 +1,19 @@
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
+#include "orchestrator/cli/listing.hpp"
 #include "orchestrator/cli/sheet_output.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
 #include "orchestrator/fleet/parts/part_history.hpp"
 #include "orchestrator/fleet/parts/sheets.hpp"
 #include "orchestrator/fleet/parts/wear.hpp"
-#include "platform/error.hpp"
+#include "platform/text_file.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
 namespace {
 
-struct Arguments {
+struct PartArguments {
   PartDetails details;
   PartReason why;
   BenchTest test;
@@ -54,103 +54,66 @@ std::string line_on(const StockLevel& level) {
                      level.is_low ? ", so the stock is low" : "");
 }
 
-std::string table_of(const std::vector<PartRecord>& parts) {
-  std::vector<Strings> rows{{"SERIAL", "KIND", "MODEL", "STATE", "WHERE", "STANDING", "WARRANTY"}};
-  for (const PartRecord& part : parts) {
-    rows.push_back({part.serial, part.kind, part.model, name_of(part.state), where_is(part),
-                    standing_of(part), part.warranty_end});
-  }
-  return format_table(rows);
+using GivenParts = std::shared_ptr<PartArguments>;
+
+template <class Result>
+ExitStatus post_change(const Session& session, const PartArguments& arguments, const Strings& path,
+                       const json::value& body) {
+  const json::value answer = session.api().call("POST", path, body, dry_run_if(arguments.dry_run));
+  return session.print(answer, (arguments.dry_run ? "Dry run: " : "") +
+                                   printable(line_on(from_json<Result>(answer))) + "\n");
 }
 
-// Makes one change, here or by the server's route at `path`.
-template <class Change>
-ExitStatus change(const Session& session, const Arguments& arguments, const Strings& path,
-                  const json::value& body, const Change& apply) {
-  std::invoke_result_t<Change, Transaction&> result;
-  if (session.names_a_server() && !arguments.dry_run) {
-    result = from_json<decltype(result)>(connect(session).call("POST", path, body));
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = store.write();
-    result = apply(transaction);
-    if (!arguments.dry_run) {
-      transaction.commit();
-    }
-  }
-  return session.print(to_json(result),
-                       (arguments.dry_run ? "Dry run: " : "") + printable(line_on(result)) + "\n");
-}
-
-using Given = std::shared_ptr<Arguments>;
-using Runner = std::function<ExitStatus(Session&)>;
-
-Runner with_details(const Given& given, const char* route,
-                    PartRecord (*apply)(Transaction&, const PartDetails&)) {
+auto with_details(const GivenParts& given, const char* route) {
   return [=](Session& session) {
-    return change(session, *given, {route}, to_json(given->details),
-                  [&](Transaction& transaction) { return apply(transaction, given->details); });
+    return post_change<PartRecord>(session, *given, {route}, to_json(given->details));
   };
 }
 
 template <class Body>
-Runner on_a_part(const Given& given, const char* route, const char* verb, const Body* body,
-                 PartRecord (*apply)(Transaction&, const std::string&, const Body&)) {
+auto on_a_part(const GivenParts& given, const char* route, const char* verb, const Body* body) {
   return [=](Session& session) {
-    const std::string& serial = given->details.serial;
-    return change(session, *given, {route, serial, verb}, to_json(*body),
-                  [&](Transaction& transaction) { return apply(transaction, serial, *body); });
+    return post_change<PartRecord>(session, *given, {route, given->details.serial, verb},
+                                   to_json(*body));
   };
 }
 
-ExitStatus change_minimum(const Session& session, const Arguments& arguments) {
-  const StockMinimum wanted{arguments.details.kind, arguments.details.model, arguments.minimum};
-  return change(session, arguments, {"stock", "minimums"}, to_json(wanted),
-                [&](Transaction& transaction) { return set_minimum(transaction, wanted); });
+ExitStatus change_minimum(const Session& session, const PartArguments& arguments) {
+  return post_change<StockLevel>(
+      session, arguments, {"stock", "minimums"},
+      to_json(StockMinimum{arguments.details.kind, arguments.details.model, arguments.minimum}));
 }
 
-PartFilter filter_in(Transaction& transaction, const Arguments& arguments) {
-  return part_filter(transaction, arguments.fitting.host, arguments.details.kind, arguments.state,
-                     arguments.only_faulty);
+api::Client::Query filter_of(const PartArguments& arguments) {
+  return {{"host", arguments.fitting.host},
+          {"kind", arguments.details.kind},
+          {"state", arguments.state},
+          {"faulty", arguments.only_faulty ? "true" : ""}};
 }
 
-std::vector<PartRecord> parts_meant(const Session& session, const Arguments& arguments) {
-  if (session.names_a_server()) {
-    return from_json<std::vector<PartRecord>>(
-        connect(session).list({"parts"}, "parts",
-                              {{"host", arguments.fitting.host},
-                               {"kind", arguments.details.kind},
-                               {"state", arguments.state},
-                               {"faulty", arguments.only_faulty ? "true" : ""}}));
-  }
-  Store store = session.open_store();
-  Transaction transaction = store.read();
-  return all_parts(transaction, filter_in(transaction, arguments));
+Listing listing_of(const char* name, const PartArguments& arguments) {
+  return {.path = {name},
+          .name = name,
+          .query = filter_of(arguments),
+          .heading = {"SERIAL", "KIND", "MODEL", "STATE", "WHERE", "STANDING", "WARRANTY"},
+          .row = [](const json::value& item) {
+            const auto part = from_json<PartRecord>(item);
+            return Strings{part.serial,    part.kind,         part.model,       name_of(part.state),
+                           where_is(part), standing_of(part), part.warranty_end};
+          }};
 }
 
-ExitStatus list_parts(const Session& session, const Arguments& arguments) {
-  const std::vector<PartRecord> parts = parts_meant(session, arguments);
-  return session.print(
-      json::object{{"parts", to_json(parts)}},
-      parts.empty() ? "No such parts. They come from runs, `requal host adopt` and `part import`.\n"
-                    : table_of(parts));
+ExitStatus list_parts(const Session& session, const PartArguments& arguments) {
+  Listing listing = listing_of("parts", arguments);
+  listing.if_empty = "No such parts. They come from runs, `requal host adopt` and `part import`.";
+  return print_list(session, listing);
 }
 
-ExitStatus show_part(const Session& session, const Arguments& arguments) {
+ExitStatus show_part(const Session& session, const PartArguments& arguments) {
   const std::string& serial = arguments.details.serial;
-  PartRecord part;
-  std::vector<PartEvent> history;
-  if (session.names_a_server()) {
-    api::Client client = connect(session);
-    part = from_json<PartRecord>(client.call("GET", {"parts", serial}));
-    history = from_json<std::vector<PartEvent>>(
-        member(client.call("GET", {"parts", serial, "history"}), "history"));
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    part = known_part(transaction, serial);
-    history = PartBook(transaction).history(serial);
-  }
+  const auto part = from_json<PartRecord>(session.api().call("GET", {"parts", serial}));
+  const auto history = from_json<std::vector<PartEvent>>(
+      member(session.api().call("GET", {"parts", serial, "history"}), "history"));
   std::vector<Strings> facts{{"Part", describe(part) + (part.emulated ? " (emulated)" : "")},
                              {"Model", part.model},
                              {"Firmware", part.firmware},
@@ -173,17 +136,9 @@ ExitStatus show_part(const Session& session, const Arguments& arguments) {
   return session.print(document, format_table(facts) + "\n" + wear + format_table(rows));
 }
 
-ExitStatus list_spares(const Session& session, Arguments arguments) {
-  arguments.state = name_of(PartState::spare);
-  const std::vector<PartRecord> spares = parts_meant(session, arguments);
-  std::vector<StockLevel> levels;
-  if (session.names_a_server()) {
-    levels = from_json<decltype(levels)>(member(connect(session).call("GET", {"stock"}), "stock"));
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    levels = stock_levels(transaction);
-  }
+ExitStatus list_spares(const Session& session, const PartArguments& arguments) {
+  auto levels =
+      from_json<std::vector<StockLevel>>(member(session.api().call("GET", {"stock"}), "stock"));
   const std::string& kind = arguments.details.kind;
   std::erase_if(levels,
                 [&](auto& level) { return !kind.empty() && level.kind != parse_kind(kind); });
@@ -194,24 +149,21 @@ ExitStatus list_spares(const Session& session, Arguments arguments) {
                     level.minimum == 0 ? "" : std::to_string(level.minimum),
                     level.is_low ? "LOW" : ""});
   }
-  return session.print(json::object{{"stock", to_json(levels)}, {"spares", to_json(spares)}},
-                       levels.empty()
-                           ? "No such spares. See `requal spare add` or `spare import`.\n"
-                           : format_table(rows) + (spares.empty() ? "" : "\n" + table_of(spares)));
+  Listing listing = listing_of("spares", arguments);
+  listing.beside = {{"stock", to_json(levels)}};
+  listing.preface = levels.empty() ? "" : format_table(rows) + "\n";
+  listing.if_empty = "No such spares. See `requal spare add` or `spare import`.";
+  return print_list(session, listing);
 }
 
-Runner importing(const Given& given, Sheet sheet) {
+auto importing(const GivenParts& given, const char* sheet) {
   return [given, sheet](Session& session) {
-    const DateOrder order = enum_named<DateOrder>(lower(given->dates)).value_or(DateOrder::unknown);
-    if (order == DateOrder::unknown && !given->dates.empty()) {
-      throw InputError("--dates: " + unknown_word("order", given->dates, {"dmy", "mdy"}));
-    }
-    Store store = session.open_store();
-    Transaction transaction = store.write();
-    const SheetSummary summary = import_sheet(transaction, sheet, given->file, order);
-    if (!given->dry_run) {
-      transaction.commit();
-    }
+    const json::value answer =
+        session.api().call("POST", {"sheets", sheet},
+                           to_json(SheetText{read_text_file(given->file, SheetText::kMostBytes),
+                                             printable(given->file, 500), given->dates}),
+                           dry_run_if(given->dry_run));
+    const auto summary = from_json<SheetSummary>(answer);
     std::string text =
         fmt::format("{}{} added, {} updated, {} unchanged.\n", given->dry_run ? "Dry run: " : "",
                     summary.added, summary.updated, summary.unchanged);
@@ -221,22 +173,20 @@ Runner importing(const Given& given, Sheet sheet) {
     if (!summary.ignored_columns.empty()) {
       text += "Columns not read: " + printable(join(summary.ignored_columns)) + ".\n";
     }
-    return session.print(to_json(summary), text);
+    return session.print(answer, text);
   };
 }
 
-Runner exporting(const Given& given, Sheet sheet) {
+auto exporting(const GivenParts& given, const char* sheet) {
   return [given, sheet](Session& session) {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    return put_sheet(session, export_sheet(transaction, sheet, filter_in(transaction, *given)),
+    return put_sheet(session, session.api().fetch({"sheets", sheet}, filter_of(*given)),
                      given->file);
   };
 }
 
 // The options that several commands take.
-struct Shared {
-  explicit Shared(Arguments& given)
+struct PartOptions {
+  explicit PartOptions(PartArguments& given)
       : serial{"SERIAL", "The part's serial number", &given.details.serial, true},
         kind{"--kind", "Such as gpu, hca, drive, psu, fan, dimm or cable", &given.details.kind},
         model{"--model", "Its model", &given.details.model},
@@ -257,7 +207,7 @@ struct Shared {
   std::vector<Option> details;
 };
 
-Commands inventory_commands(const Given& given, const Shared& shared) {
+Commands inventory_commands(const GivenParts& given, const PartOptions& shared) {
   const std::vector<Option> filters{
       {"--host", "Only those in this host", &given->fitting.host},
       shared.kind,
@@ -270,7 +220,7 @@ Commands inventory_commands(const Given& given, const Shared& shared) {
           {"part list", "List the parts", filters, given_to(given, list_parts)},
           {"part show", "Show a part and its history", {shared.serial}, given_to(given, show_part)},
           {"part set", "Add a part to the inventory, or change its details", shared.details,
-           with_details(given, "parts", set_part)},
+           with_details(given, "parts")},
           {"part import",
            "Add or update parts from a CSV file: all rows or none",
            {{"FILE",
@@ -279,25 +229,25 @@ Commands inventory_commands(const Given& given, const Shared& shared) {
              &given->file, true},
             shared.dates,
             shared.dry_run},
-           importing(given, Sheet::inventory)},
+           importing(given, "parts")},
           {"part export", "Write the parts as CSV that `part import` reads", filters_and_file,
-           exporting(given, Sheet::inventory)},
+           exporting(given, "parts")},
           {"part condemn", "Mark a part as faulty, so that it fails any host that a run sees it in",
-           with_reason, on_a_part(given, "parts", "condemn", &given->why, condemn_part)},
+           with_reason, on_a_part(given, "parts", "condemn", &given->why)},
           {"part clear", "Trust a faulty part again, as after its vendor's repair", with_reason,
-           on_a_part(given, "parts", "clear", &given->why, clear_part)},
+           on_a_part(given, "parts", "clear", &given->why)},
           {"part remove", "Say that a part has left its host; its history is kept", with_reason,
-           on_a_part(given, "parts", "remove", &given->why, remove_part)}};
+           on_a_part(given, "parts", "remove", &given->why)}};
 }
 
-Commands spare_commands(const Given& given, const Shared& shared) {
+Commands spare_commands(const GivenParts& given, const PartOptions& shared) {
   return {{"spare", "Keep the stock of spare parts"},
           {"spare list",
            "Show the stock against its minimums, and each spare",
            {shared.kind},
            given_to(given, list_spares)},
           {"spare add", "Put a part among the spares; it counts once it has passed", shared.details,
-           with_details(given, "spares", add_spare)},
+           with_details(given, "spares")},
           {"spare import",
            "Add or update spares from a CSV file: all rows or none",
            {{"FILE",
@@ -306,18 +256,18 @@ Commands spare_commands(const Given& given, const Shared& shared) {
              &given->file, true},
             shared.dates,
             shared.dry_run},
-           importing(given, Sheet::spares)},
+           importing(given, "spares")},
           {"spare export",
            "Write the spares as CSV that `spare import` reads",
            {shared.kind, shared.output},
-           exporting(given, Sheet::spares)},
+           exporting(given, "spares")},
           {"spare test",
            "Record a bench test of a kind that no run sees",
            {shared.serial,
             {"RESULT", "pass or fail", &given->test.result, true},
             {"--note", "How it was tested", &given->test.note},
             shared.dry_run},
-           on_a_part(given, "spares", "test", &given->test, test_spare)},
+           on_a_part(given, "spares", "test", &given->test)},
           {"spare use",
            "Say that a spare has gone into a host, where no run would see that",
            {shared.serial,
@@ -325,11 +275,11 @@ Commands spare_commands(const Given& given, const Shared& shared) {
             {"--position", "Its slot; the part that was there is swapped out",
              &given->fitting.position},
             shared.dry_run},
-           on_a_part(given, "spares", "use", &given->fitting, use_spare)},
+           on_a_part(given, "spares", "use", &given->fitting)},
           {"spare remove",
            "Take a spare out of the stock, unused",
            {shared.serial, shared.reason, shared.dry_run},
-           on_a_part(given, "parts", "remove", &given->why, remove_part)},
+           on_a_part(given, "parts", "remove", &given->why)},
           {"spare minimum",
            "Set how many spares must be ready",
            {{"KIND", "Such as gpu or psu", &given->details.kind, true},
@@ -342,8 +292,8 @@ Commands spare_commands(const Given& given, const Shared& shared) {
 }  // namespace
 
 Commands part_commands() {
-  const auto given = std::make_shared<Arguments>();
-  const Shared shared(*given);
+  const auto given = std::make_shared<PartArguments>();
+  const PartOptions shared(*given);
   Commands commands = inventory_commands(given, shared);
   std::ranges::move(spare_commands(given, shared), std::back_inserter(commands));
   return commands;

@@ -1,10 +1,11 @@
 // Policies: checking one, setting it, and replaying the past under it.
 #include <fmt/format.h>
 
+#include "orchestrator/cli/clusters.hpp"
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
 #include "orchestrator/remediation/replay.hpp"
 #include "orchestrator/server/api/bodies.hpp"
+#include "platform/error.hpp"
 #include "platform/text_file.hpp"
 #include "results/table.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 using remediation::Policy;
 using remediation::ReplayResult;
 
-struct Arguments {
+struct PolicyArguments {
   std::string cluster;
   std::string file;
   std::string catalog;
@@ -51,27 +52,25 @@ std::string summary_of(const Policy& policy) {
   return text;
 }
 
-ExitStatus check(const Session& session, const Arguments& arguments) {
+ExitStatus check(const Session& session, const PolicyArguments& arguments) {
   const Policy policy =
       policy_in(arguments.file, health::FaultCatalog(health::read_site_faults(arguments.catalog)));
   return session.print(to_json(api::PolicyInfo{.policy = policy, .warnings = policy.warnings()}),
                        "The policy is sound.\n" + summary_of(policy));
 }
 
-ExitStatus set(const Session& session, const Arguments& arguments) {
+ExitStatus set(const Session& session, const PolicyArguments& arguments) {
   const api::PolicyText body{read_text_file(arguments.file, Policy::kMostBytes), arguments.file};
-  api::Client client = connect(session);
-  const json::value answer = client.call(
-      "PUT", {"clusters", cluster_meant(client, arguments.cluster), "policy"}, to_json(body));
+  const json::value answer = session.api().call(
+      "PUT", {"clusters", cluster_meant(session, arguments.cluster), "policy"}, to_json(body));
   const auto info = from_json<api::PolicyInfo>(answer);
   return session.print(answer, fmt::format("The policy is in effect in {}.\n{}", info.cluster,
                                            summary_of(info.policy)));
 }
 
-ExitStatus show(const Session& session, const Arguments& arguments) {
-  api::Client client = connect(session);
+ExitStatus show(const Session& session, const PolicyArguments& arguments) {
   const json::value answer =
-      client.call("GET", {"clusters", cluster_meant(client, arguments.cluster), "policy"});
+      session.api().call("GET", {"clusters", cluster_meant(session, arguments.cluster), "policy"});
   const std::string text = text_member(answer, "text");
   return session.print(
       answer, text.empty()
@@ -107,7 +106,7 @@ std::string table_of(const Strings& names, const std::vector<ReplayResult>& resu
   return format_table(rows);
 }
 
-ExitStatus replay(const Session& session, const Arguments& arguments) {
+ExitStatus replay(const Session& session, const PolicyArguments& arguments) {
   const health::FaultCatalog catalog(health::read_site_faults(arguments.catalog));
   const remediation::Trace trace = remediation::read_trace(
       read_text_file(arguments.file, remediation::Trace::kMostBytes), arguments.file);
@@ -142,38 +141,39 @@ ExitStatus replay(const Session& session, const Arguments& arguments) {
           remediation::duration_text(assumed.action_ms)));
 }
 
-ExitStatus export_history(const Session& session, const Arguments& arguments) {
-  api::Client client = connect(session);
+ExitStatus export_history(const Session& session, const PolicyArguments& arguments) {
   const json::value history =
-      client.call("GET", {"clusters", cluster_meant(client, arguments.cluster), "history"});
+      session.api().call("GET", {"clusters", cluster_meant(session, arguments.cluster), "history"});
   return session.print(history, pretty_json(history));
 }
 
 }  // namespace
 
 Commands policy_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<PolicyArguments>();
   const Option file{"FILE", "A policy", &given->file, true};
   const Option cluster{"--cluster", "Needed where there are several", &given->cluster};
   const Option catalog{"--catalog", "A site's changes to the fault catalog", &given->catalog};
-  return {
-      {"policy", "What may be repaired with no person, and within what limits"},
-      {"policy check", "Check a file, with no server", {file, catalog}, given_to(given, check)},
-      {"policy set", "Check a file, and put it into effect", {file, cluster}, given_to(given, set)},
-      {"policy show", "Print the one in effect", {cluster}, given_to(given, show)},
-      {"history",
-       "Print a cluster's faults of the last 90 days, for `replay`",
-       {cluster},
-       given_to(given, export_history)},
-      {"replay",
-       "Show what a policy would have done, with no server",
-       {{"TRACE", "From `requal history`, or the InfiniteHBD trace", &given->file, true},
-        {"--policy", "By default, every repair waits for a person", &given->policy},
-        {"--against", "Another policy, to compare with", &given->against},
-        {"--answer-time", "Until a person approves; by default 30 min", &given->answer_time},
-        {"--job-time", "Until a cordoned node is idle; by default 1 h", &given->job_time},
-        catalog},
-       given_to(given, replay)}};
+  return {{"policy", "What may be repaired with no person, and within what limits"},
+          {"policy check", "Check a policy file", {file, catalog}, given_to(given, check)},
+          {"policy set",
+           "Check a policy file, and put it into effect",
+           {file, cluster},
+           given_to(given, set)},
+          {"policy show", "Print the policy that is in effect", {cluster}, given_to(given, show)},
+          {"history",
+           "Print a cluster's faults of the last 90 days, for `replay`",
+           {cluster},
+           given_to(given, export_history)},
+          {"replay",
+           "Show what a policy would have done",
+           {{"TRACE", "From `requal history`, or the InfiniteHBD trace", &given->file, true},
+            {"--policy", "By default, every repair waits for a person", &given->policy},
+            {"--against", "Another policy, to compare with", &given->against},
+            {"--answer-time", "Until a person approves; by default 30 min", &given->answer_time},
+            {"--job-time", "Until a cordoned node is idle; by default 1 h", &given->job_time},
+            catalog},
+           given_to(given, replay)}};
 }
 
 }  // namespace requal::cli

@@ -1,8 +1,12 @@
+#include <climits>
+
 #include <fmt/format.h>
 
+#include "orchestrator/cli/clusters.hpp"
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
+#include "orchestrator/cli/listing.hpp"
 #include "orchestrator/server/api/bodies.hpp"
+#include "platform/error.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
@@ -11,7 +15,7 @@ namespace {
 using remediation::Remedy;
 using remediation::Repair;
 
-struct Arguments {
+struct RepairArguments {
   std::string id;
   std::string cluster;
   std::string node;
@@ -19,7 +23,7 @@ struct Arguments {
   std::string expected;
   std::string words;
   std::string request_id;
-  int limit = 100;
+  int limit = 0;
   bool shows_all = false;
   bool skips_wait = false;
   bool dry_run = false;
@@ -46,26 +50,30 @@ ExitStatus print_repair(const Session& session, const json::value& answer, bool 
                   (names_the_loss ? "\nIt loses " + it.data_lost + ".\n" : "\n"));
 }
 
-ExitStatus list(const Session& session, const Arguments& arguments) {
-  const json::array repairs = connect(session).list({"repairs"}, "repairs",
-                                                    {{"cluster", arguments.cluster},
-                                                     {"node", arguments.node},
-                                                     {"open", arguments.shows_all ? "" : "true"}},
-                                                    std::max(arguments.limit, 1));
-  std::vector<Strings> rows{{"ID", "CLUSTER", "NODE", "ACTION", "PHASE", "FOR", "STANDING"}};
-  for (const Repair& it : from_json<std::vector<Repair>>(repairs)) {
-    rows.push_back({std::to_string(it.id), it.cluster, it.node, name_of(it.action),
-                    name_of(it.phase), it.summary, standing_of(it)});
-  }
-  return session.print(json::object{{"repairs", repairs}},
-                       !repairs.empty() ? format_table(rows)
-                       : arguments.shows_all
-                           ? "No repairs.\n"
-                           : "No repair is open; --all shows those that ended.\n");
+ExitStatus list(const Session& session, const RepairArguments& arguments) {
+  constexpr int kUsualLimitOfAll = 100;
+  const auto row = [](const json::value& item) {
+    const auto it = from_json<Repair>(item);
+    return Strings{std::to_string(it.id), it.cluster, it.node,        name_of(it.action),
+                   name_of(it.phase),     it.summary, standing_of(it)};
+  };
+  const int usual_limit = arguments.shows_all ? kUsualLimitOfAll : INT_MAX;
+  return print_list(
+      session,
+      {.path = {"repairs"},
+       .name = "repairs",
+       .query = {{"cluster", arguments.cluster},
+                 {"node", arguments.node},
+                 {"open", arguments.shows_all ? "" : "true"}},
+       .heading = {"ID", "CLUSTER", "NODE", "ACTION", "PHASE", "FOR", "STANDING"},
+       .row = row,
+       .if_empty =
+           arguments.shows_all ? "No repairs." : "No repair is open; --all shows those that ended.",
+       .most = arguments.limit != 0 ? arguments.limit : usual_limit});
 }
 
-ExitStatus explain(const Session& session, const Arguments& arguments) {
-  const json::value answer = connect(session).call("GET", {"repairs", arguments.id, "explanation"});
+ExitStatus explain(const Session& session, const RepairArguments& arguments) {
+  const json::value answer = session.api().call("GET", {"repairs", arguments.id, "explanation"});
   const auto [it, guard_rule, history] = from_json<api::Explanation>(answer);
   std::vector<Strings> facts{
       {"Node:",
@@ -99,28 +107,30 @@ ExitStatus explain(const Session& session, const Arguments& arguments) {
   return session.print(answer, text + "History\n" + format_table(steps, "  "));
 }
 
-ExitStatus request(const Session& session, const Arguments& arguments) {
-  api::Client client = connect(session);
+ExitStatus request(const Session& session, const RepairArguments& arguments) {
   const api::RepairRequest body{arguments.node, remedy_named(arguments.action),
                                 arguments.request_id.empty() ? random_hex(8) : arguments.request_id,
                                 arguments.words};
   return print_repair(
       session,
-      client.call("POST", {"clusters", cluster_meant(client, arguments.cluster), "repairs"},
-                  to_json(body)),
+      session.api().call("POST", {"clusters", cluster_meant(session, arguments.cluster), "repairs"},
+                         to_json(body)),
       true);
 }
 
-ExitStatus approve(const Session& session, const Arguments& arguments) {
-  api::Client client = connect(session);
+ExitStatus approve(const Session& session, const RepairArguments& arguments) {
   const api::Approval body{remedy_named(arguments.action), remedy_named(arguments.expected),
                            arguments.skips_wait, arguments.words};
   if (!arguments.dry_run) {
     return print_repair(
-        session, client.call("POST", {"repairs", arguments.id, "approve"}, to_json(body)), true);
+        session, session.api().call("POST", {"repairs", arguments.id, "approve"}, to_json(body)),
+        true);
   }
-  const json::value shown = client.call("GET", {"repairs", arguments.id});
+  const json::value shown = session.api().call("GET", {"repairs", arguments.id});
   const auto it = from_json<Repair>(shown);
+  if (!it.is_open()) {
+    throw InputError(fmt::format("repair {} has ended", it.id));
+  }
   const Remedy action = body.action == Remedy::none ? it.action : body.action;
   return session.print(
       shown, printable(fmt::format("Approving would {} {}, which loses {}.", name_of(action),
@@ -129,10 +139,10 @@ ExitStatus approve(const Session& session, const Arguments& arguments) {
 }
 
 auto ending(const std::string& verb) {
-  return [verb](const Session& session, const Arguments& arguments) {
+  return [verb](const Session& session, const RepairArguments& arguments) {
     return print_repair(session,
-                        connect(session).call("POST", {"repairs", arguments.id, verb},
-                                              to_json(api::Reason{arguments.words})),
+                        session.api().call("POST", {"repairs", arguments.id, verb},
+                                           to_json(api::Reason{arguments.words})),
                         false);
   };
 }
@@ -140,24 +150,25 @@ auto ending(const std::string& verb) {
 }  // namespace
 
 Commands repair_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<RepairArguments>();
   const Option id{"ID", "The repair's number", &given->id, true};
   const Option cluster{"--cluster", "Its cluster", &given->cluster};
   const Option reason{"--reason", "For the audit log", &given->words};
   return {{"repair", "See, ask for and answer repairs"},
           {"repair list",
-           "List those that are open",
+           "List the repairs that are open",
            {cluster,
             {"--node", "Only this node's", &given->node},
             {"--all", "And those that ended", &given->shows_all},
-            {"--limit", "How many of the newest; by default 100", &given->limit}},
+            {"--limit", "How many of the newest; by default every open one, or 100 with --all",
+             &given->limit}},
            given_to(given, list)},
           {"repair explain",
-           "Show its evidence, the rule that decided, and any guard that holds it",
+           "Show a repair's evidence, the rule that decided, and any guard that holds it",
            {id},
            given_to(given, explain)},
           {"repair request",
-           "Ask for one, which then waits for approval",
+           "Ask for a repair, which then waits for approval",
            {{"NODE", "The node's name", &given->node, true},
             {"ACTION", "reboot, reprovision, migrate or remove", &given->action, true},
             {"--evidence", "What was seen", &given->words, true},
@@ -165,7 +176,7 @@ Commands repair_commands() {
             cluster},
            given_to(given, request)},
           {"repair approve",
-           "Let it go ahead",
+           "Let a repair go ahead",
            {id,
             {"--action", "Another action than the one recommended", &given->action},
             {"--expect", "Only if its action is still this one", &given->expected},
@@ -174,11 +185,11 @@ Commands repair_commands() {
             {"--dry-run", "Say what would be lost, and change nothing", &given->dry_run}},
            given_to(given, approve)},
           {"repair reject",
-           "Say no; its alerts open no other while they stand",
+           "Reject a repair; its alerts open no other while they stand",
            {id, reason},
            given_to(given, ending("reject"))},
           {"repair cancel",
-           "End it, unless its action has begun",
+           "End a repair, unless its action has begun",
            {id, reason},
            given_to(given, ending("cancel"))}};
 }

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
+#include "orchestrator/cli/sheet_output.hpp"
 #include "orchestrator/fleet/maintenance/report.hpp"
 #include "orchestrator/fleet/parts/drift.hpp"
 #include "platform/error.hpp"
@@ -15,7 +15,7 @@ using maintenance::ReportFormat;
 
 constexpr size_t kMostPlacesShown = 5;
 
-struct Arguments {
+struct ReportArguments {
   maintenance::PeriodWords period;
   std::string pool;
   std::string format;
@@ -35,24 +35,7 @@ ReportFormat format_of(const fs::path& file, const std::string& named) {
   }
 }
 
-maintenance::Report report_for(const Session& session, const Arguments& arguments) {
-  const maintenance::PeriodWords& words = arguments.period;
-  if (session.names_a_server()) {
-    return from_json<maintenance::Report>(connect(session).call("GET", {"report"}, {},
-                                                                {{"period", words.name},
-                                                                 {"from", words.from},
-                                                                 {"to", words.to},
-                                                                 {"zone", words.zone},
-                                                                 {"pool", arguments.pool}}));
-  }
-  const int64_t now_ms = unix_now_ms();
-  const maintenance::Period period = maintenance::period_of(words, now_ms);
-  Store store = session.open_store();
-  Transaction transaction = store.read();
-  return maintenance::make_report(transaction, period, arguments.pool, now_ms);
-}
-
-ExitStatus report(const Session& session, const Arguments& arguments) {
+ExitStatus report(const Session& session, const ReportArguments& arguments) {
   const ReportFormat shown =
       arguments.format.empty() ? ReportFormat::text : maintenance::format_named(arguments.format);
   if (session.prints_json() && arguments.files.empty() && !arguments.format.empty() &&
@@ -63,17 +46,20 @@ ExitStatus report(const Session& session, const Arguments& arguments) {
   for (const std::string& file : arguments.files) {
     files[file] = format_of(file, arguments.format);
   }
-  const maintenance::Report made = report_for(session, arguments);
+  const maintenance::PeriodWords& words = arguments.period;
+  const json::value answer = session.api().call("GET", {"report"}, {},
+                                                {{"period", words.name},
+                                                 {"from", words.from},
+                                                 {"to", words.to},
+                                                 {"zone", words.zone},
+                                                 {"pool", arguments.pool}});
+  const auto made = from_json<maintenance::Report>(answer);
   std::string text = files.empty() ? maintenance::format_report(made, shown) : "";
   for (const auto& [file, format] : files) {
-    try {
-      write_file(file, maintenance::format_report(made, format));
-    } catch (const std::system_error& error) {
-      throw InputError(fmt::format("--output: cannot write {}: {}", file, error.code().message()));
-    }
+    write_output(file, maintenance::format_report(made, format));
     text += printable("Report: " + file) + "\n";
   }
-  return session.print(to_json(made), text);
+  return session.print(answer, text);
 }
 
 std::string holders_of(const VersionShare& share) {
@@ -84,15 +70,9 @@ std::string holders_of(const VersionShare& share) {
 }
 
 ExitStatus show_drift(const Session& session, const DriftScope& scope) {
-  DriftReport report;
-  if (session.names_a_server()) {
-    report = from_json<DriftReport>(connect(session).call(
-        "GET", {"drift"}, {}, {{"pool", scope.pool}, {"cluster", scope.cluster}}));
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    report = find_drift(transaction, scope);
-  }
+  const json::value answer =
+      session.api().call("GET", {"drift"}, {}, {{"pool", scope.pool}, {"cluster", scope.cluster}});
+  const auto report = from_json<DriftReport>(answer);
   std::vector<Strings> rows{{"IN", "WHAT", "VERSION", "COUNT", "WHERE"}};
   for (const Drift& drift : report.drift) {
     for (const VersionShare& share : drift.versions) {
@@ -107,13 +87,13 @@ ExitStatus show_drift(const Session& session, const DriftScope& scope) {
   text += fmt::format("{}{} compared; of {} no version is known.\n",
                       report.drift.empty() && report.compared > 0 ? "No drift. " : "",
                       report.compared, report.unknown);
-  return session.print(to_json(report), text);
+  return session.print(answer, text);
 }
 
 }  // namespace
 
 Commands report_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<ReportArguments>();
   const auto scope = std::make_shared<DriftScope>();
   maintenance::PeriodWords& period = given->period;
   return {

@@ -3,12 +3,13 @@
 
 #include <fmt/format.h>
 
+#include "harness/run_folder.hpp"
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/progress.hpp"
-#include "orchestrator/cli/remote.hpp"
-#include "orchestrator/fleet/tickets/bundle.hpp"
-#include "orchestrator/fleet/tickets/handling.hpp"
-#include "orchestrator/validation/recovery.hpp"
+#include "orchestrator/cli/host_output.hpp"
+#include "orchestrator/cli/listing.hpp"
+#include "orchestrator/cli/sheet_output.hpp"
+#include "orchestrator/fleet/tickets/view.hpp"
+#include "platform/digest.hpp"
 #include "platform/error.hpp"
 #include "results/table.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 using tickets::TicketView;
 
-struct Arguments {
+struct TicketArguments {
   int id = 0;
   tickets::OpenRequest opening;
   tickets::CloseRequest closing;
@@ -29,50 +30,13 @@ struct Arguments {
   bool dry_run = false;
 };
 
-// A dry run is a change that is never committed, which a server cannot make.
-bool asks_server(const Session& session, const Arguments& arguments) {
-  return session.names_a_server() && !arguments.dry_run;
+TicketView change_ticket(const Session& session, const TicketArguments& arguments,
+                         const Strings& path, const json::value& body) {
+  return tickets::view_from(session.api().call("POST", path, body, dry_run_if(arguments.dry_run)));
 }
 
-TicketView call_server(const Session& session, const std::string& method, const Strings& path,
-                       const json::value& body = {}) {
-  return tickets::view_from(connect(session).call(method, path, body));
-}
-
-// `change` returns the ticket's id.
-TicketView change_here(const Session& session, const Arguments& arguments,
-                       const std::function<int64_t(Transaction&)>& change) {
-  Store store = session.open_store();
-  Transaction transaction = store.write();
-  const Ticket ticket = transaction.ticket(change(transaction));
-  TicketView view = tickets::view_of(transaction, session.site(), ticket);
-  if (!arguments.dry_run) {
-    transaction.commit();
-  }
-  return view;
-}
-
-// Oldest first.
-std::vector<TicketView> listed(const Session& session, const Arguments& arguments) {
-  const std::string& host = arguments.opening.host;
-  std::vector<TicketView> views;
-  if (session.names_a_server()) {
-    std::ranges::transform(
-        connect(session).list({"tickets"}, "tickets",
-                              {{"host", host}, {"open", arguments.open_only ? "true" : ""}}),
-        std::back_inserter(views), tickets::view_from);
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    const Filter filter{.host = host.empty() ? "" : transaction.host(host).name,
-                        .only_open = arguments.open_only,
-                        .limit = INT32_MAX};
-    for (const Ticket& ticket : TicketBook(transaction).tickets(filter)) {
-      views.push_back(tickets::view_of(transaction, session.site(), ticket));
-    }
-  }
-  std::ranges::reverse(views);
-  return views;
+TicketView ticket_meant(const Session& session, const TicketArguments& arguments) {
+  return tickets::view_from(session.api().call("GET", {"tickets", std::to_string(arguments.id)}));
 }
 
 std::string flags_of(const TicketView& view) {
@@ -87,28 +51,28 @@ std::string flags_of(const TicketView& view) {
   return flags.empty() ? "" : " (" + join(flags) + ")";
 }
 
-ExitStatus list_tickets(const Session& session, const Arguments& arguments) {
-  json::array tickets;
-  std::vector<Strings> rows{{"ID", "HOST", "STATE", "IMPACT", "OPENED", "FAULT"}};
-  for (const TicketView& view : listed(session, arguments)) {
-    tickets.push_back(json_of(view));
-    rows.push_back({std::to_string(view.id), view.host, name_of(view.state) + flags_of(view),
-                    name_of(view.impact), view.opened.substr(0, 10), printable(view.title, 100)});
-  }
-  return session.print(json::object{{"tickets", tickets}},
-                       tickets.empty() ? "No tickets.\n" : format_table(rows));
+ExitStatus list_tickets(const Session& session, const TicketArguments& arguments) {
+  const auto row = [](const json::value& item) {
+    const TicketView view = tickets::view_from(item);
+    return Strings{std::to_string(view.id),
+                   view.host,
+                   name_of(view.state) + flags_of(view),
+                   name_of(view.impact),
+                   view.opened.substr(0, 10),
+                   printable(view.title, 100)};
+  };
+  return print_list(session, {.path = {"tickets"},
+                              .name = "tickets",
+                              .query = {{"host", arguments.opening.host},
+                                        {"open", arguments.open_only ? "true" : ""}},
+                              .heading = {"ID", "HOST", "STATE", "IMPACT", "OPENED", "FAULT"},
+                              .row = row,
+                              .if_empty = "No tickets.",
+                              .is_reversed = true});
 }
 
-ExitStatus show_ticket(const Session& session, const Arguments& arguments) {
-  const auto read_here = [&] {
-    Store store = session.open_store();
-    Transaction transaction = store.read();
-    return tickets::view_of(transaction, session.site(), transaction.ticket(arguments.id));
-  };
-  const TicketView view =
-      session.names_a_server()
-          ? call_server(session, "GET", {"tickets", std::to_string(arguments.id)})
-          : read_here();
+ExitStatus show_ticket(const Session& session, const TicketArguments& arguments) {
+  const TicketView view = ticket_meant(session, arguments);
   std::vector<Strings> rows = rows_of(view);
   for (const tickets::FindingView& finding : view.findings) {
     rows.emplace_back();
@@ -120,13 +84,9 @@ ExitStatus show_ticket(const Session& session, const Arguments& arguments) {
   return session.print(json_of(view), format_table(rows));
 }
 
-ExitStatus open(const Session& session, const Arguments& arguments) {
+ExitStatus open_ticket(const Session& session, const TicketArguments& arguments) {
   const TicketView view =
-      asks_server(session, arguments)
-          ? call_server(session, "POST", {"tickets"}, to_json(arguments.opening))
-          : change_here(session, arguments, [&](Transaction& transaction) {
-              return tickets::open_by_hand(transaction, arguments.opening);
-            });
+      change_ticket(session, arguments, {"tickets"}, to_json(arguments.opening));
   return session.print(json_of(view),
                        fmt::format("Ticket {} {} {} as a degradation, and {} stays {}.\n", view.id,
                                    arguments.dry_run ? "would be" : "is",
@@ -134,36 +94,22 @@ ExitStatus open(const Session& session, const Arguments& arguments) {
                                    name_of(view.host_state)));
 }
 
-ExitStatus acknowledge(const Session& session, const Arguments& arguments) {
-  const TicketView view =
-      session.names_a_server()
-          ? call_server(session, "POST", {"tickets", std::to_string(arguments.id), "acknowledge"})
-          : change_here(session, arguments, [&](Transaction& transaction) {
-              tickets::acknowledge(transaction, arguments.id);
-              return arguments.id;
-            });
+ExitStatus acknowledge_ticket(const Session& session, const TicketArguments& arguments) {
+  const TicketView view = change_ticket(
+      session, arguments, {"tickets", std::to_string(arguments.id), "acknowledge"}, {});
   return session.print(
       json_of(view),
       fmt::format("Ticket {} was taken up at {}{}.\n", view.id, view.response.done.value_or(""),
                   view.response.is_missed ? ", after its deadline" : ""));
 }
 
-ExitStatus close(const Session& session, const Arguments& arguments) {
-  if (!arguments.dry_run && !session.names_a_server()) {
-    const std::string host = session.open_store().read().ticket(arguments.id).host;
-    Progress progress;
-    recover(session.site(), host, progress);
+ExitStatus close_ticket(const Session& session, const TicketArguments& arguments) {
+  if (!arguments.dry_run) {
+    recover_if_abandoned(session, ticket_meant(session, arguments).host);
   }
-  const tickets::CloseRequest& request = arguments.closing;
   const TicketView view =
-      asks_server(session, arguments)
-          ? call_server(session, "POST", {"tickets", std::to_string(arguments.id), "close"},
-                        to_json(request))
-          : change_here(session, arguments, [&](Transaction& transaction) {
-              close_ticket(transaction, arguments.id, request.note,
-                           tickets::closing_for(transaction.ticket(arguments.id), request));
-              return arguments.id;
-            });
+      change_ticket(session, arguments, {"tickets", std::to_string(arguments.id), "close"},
+                    to_json(arguments.closing));
   const std::string next =
       !view.revalidation.empty() ? ". Its validation " + printable(view.revalidation)
       : view.host_state == HostState::unverified
@@ -174,21 +120,31 @@ ExitStatus close(const Session& session, const Arguments& arguments) {
                                                   view.host, name_of(view.host_state), next));
 }
 
-ExitStatus bundle(const Session& session, const Arguments& arguments) {
-  const fs::path file =
-      arguments.output.empty() ? fmt::format("ticket-{}.tar.gz", arguments.id) : arguments.output;
-  Store store = session.open_store();
-  const tickets::Bundle made = tickets::write_bundle(store, session.site(), arguments.id, file);
+ExitStatus fetch_bundle(const Session& session, const TicketArguments& arguments) {
+  constexpr Seconds kLongestPacking{360};
+  const fs::path file = fs::absolute(
+      arguments.output.empty() ? fmt::format("ticket-{}.tar.gz", arguments.id) : arguments.output);
+  if (!fs::is_directory(file.parent_path()) || fs::exists(fs::symlink_status(file))) {
+    throw InputError(file.string() + " must be a new file, in a folder that exists");
+  }
+  const json::value made = session.api()
+                               .waiting_up_to(kLongestPacking)
+                               .call("GET", {"tickets", std::to_string(arguments.id), "bundle"}, {},
+                                     {{"format", "json"}});
+  const std::string archive = from_base64(text_member(made, "archive"));
+  write_output(file, archive);
+  const auto lacks = from_json<Strings>(member(made, "lacks"));
   return session.print(
-      json::object{{"file", fs::absolute(file).string()},
-                   {"bytes", fs::file_size(file)},
-                   {"serials", to_json(made.serials)},
-                   {"lacks", to_json(made.lacks)}},
-      fmt::format("Wrote {}; begin with its summary.txt.\n{}", printable(file.string()),
-                  made.lacks.empty() ? "" : "It lacks\n  " + join(made.lacks, "\n  ") + "\n"));
+      json::object{{"file", file.string()},
+                   {"bytes", archive.size()},
+                   {"serials", member(made, "serials")},
+                   {"lacks", member(made, "lacks")}},
+      fmt::format("Wrote {}; begin with its summary.txt.\n{}",
+                  printable(arguments.output.empty() ? file.filename().string() : arguments.output),
+                  lacks.empty() ? "" : "It lacks\n  " + join(lacks, "\n  ") + "\n"));
 }
 
-tickets::SiteDeadlines changes_in(const Arguments& arguments) {
+tickets::SiteDeadlines changes_in(const TicketArguments& arguments) {
   const auto time_of = [](const char* option, const std::string& text) {
     return text.empty() ? std::nullopt : std::optional(seconds_of(option, text));
   };
@@ -205,19 +161,11 @@ tickets::SiteDeadlines changes_in(const Arguments& arguments) {
                                   : tickets::SiteDeadlines{.degradation = times};
 }
 
-ExitStatus deadlines(const Session& session, const Arguments& arguments) {
+ExitStatus deadlines(const Session& session, const TicketArguments& arguments) {
   const tickets::SiteDeadlines changes = changes_in(arguments);
   const bool sets = !arguments.respond.empty() || !arguments.restore.empty();
-  tickets::SiteDeadlines now;
-  if (session.names_a_server()) {
-    now = from_json<tickets::SiteDeadlines>(connect(session).call(
-        sets ? "PUT" : "GET", {"ticket-deadlines"}, sets ? to_json(changes) : json::value()));
-  } else {
-    Store store = session.open_store();
-    Transaction transaction = sets ? store.write() : store.read();
-    now = tickets::set_deadlines(transaction, changes);
-    transaction.commit();
-  }
+  const auto now = from_json<tickets::SiteDeadlines>(session.api().call(
+      sets ? "PUT" : "GET", {"ticket-deadlines"}, sets ? to_json(changes) : json::value()));
   const auto words = [](const std::optional<double>& time_s) {
     const Seconds time(time_s.value_or(0));
     const auto days = std::chrono::floor<std::chrono::days>(time);
@@ -236,7 +184,7 @@ ExitStatus deadlines(const Session& session, const Arguments& arguments) {
 }  // namespace
 
 Commands ticket_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<TicketArguments>();
   const Option id{"ID", "The ticket's number", &given->id, true};
   const Option dry_run{"--dry-run", "Say what would happen, and change nothing", &given->dry_run};
   return {
@@ -256,21 +204,24 @@ Commands ticket_commands() {
         {"--summary", "What is wrong", &given->opening.summary, true},
         {"--part", "Its serial, name or position, or words such as 'PSU 2'", &given->opening.part},
         dry_run},
-       given_to(given, open)},
-      {"ticket ack", "Say that someone has taken a ticket up", {id}, given_to(given, acknowledge)},
+       given_to(given, open_ticket)},
+      {"ticket ack",
+       "Say that someone has taken a ticket up",
+       {id},
+       given_to(given, acknowledge_ticket)},
       {"ticket close",
-       "Close a ticket after the repair, which makes a vacant host unverified",
+       "Close a ticket after the repair, and queue a validation of its host if that is vacant",
        {id,
         {"--resolution", "replaced, reseated or sound", &given->closing.resolution},
         {"--part", "One that this is of, by serial, name or position; or all",
          &given->closing.parts},
         {"--note", "What was done", &given->closing.note},
         dry_run},
-       given_to(given, close)},
+       given_to(given, close_ticket)},
       {"ticket bundle",
        "Gather what a vendor asks for in an RMA",
        {id, {"--output", "The new file; by default ticket-ID.tar.gz", &given->output}},
-       given_to(given, bundle)},
+       given_to(given, fetch_bundle)},
       {"ticket deadlines",
        "Show or set the time allowed for new tickets",
        {{"IMPACT", "outage or degradation", &given->impact},

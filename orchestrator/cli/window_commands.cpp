@@ -1,13 +1,11 @@
 #include <algorithm>
-#include <climits>
 #include <iostream>
 
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
-#include "orchestrator/cli/remote.hpp"
+#include "orchestrator/cli/listing.hpp"
 #include "orchestrator/fleet/maintenance/windows.hpp"
-#include "orchestrator/server/api/bodies.hpp"
 #include "platform/calendar.hpp"
 #include "results/table.hpp"
 
@@ -18,9 +16,7 @@ using maintenance::Replacement;
 using maintenance::WindowVerb;
 using maintenance::WindowView;
 
-constexpr int kPage = 1000;
-
-struct Arguments {
+struct WindowArguments {
   maintenance::WindowRequest request;
   maintenance::WindowChange change;
   int id = 0;
@@ -65,7 +61,9 @@ std::string work_text(const WindowView& view) {
                       join(each.tasks_left, "; ")});
     }
   }
-  return section(tickets) + section(tasks) + section(past);
+  return section(tickets) +
+         (view.has_more_replacements ? "There are more; see `requal window backlog`.\n" : "") +
+         section(tasks) + section(past);
 }
 
 ExitStatus print_view(const Session& session, const WindowView& view, bool is_dry_run) {
@@ -100,63 +98,35 @@ ExitStatus print_view(const Session& session, const WindowView& view, bool is_dr
                                      format_table(facts) + work_text(view));
 }
 
-// Does what a server would, in short transactions. It is safe beside one.
-void catch_up(Store& store) {
-  for (bool has_more = true; has_more;) {
-    Transaction transaction = store.write();
-    has_more = maintenance::step_windows(transaction, unix_now_ms());
-    transaction.commit();
+// A server would do so within seconds. Whoever has just changed a window should not have to wait
+// for that before opening a chassis.
+void open_and_close_due_windows(const Session& session) {
+  while (as_bool(member(session.api().call("POST", {"windows", "sync"}), "more"))) {
   }
 }
 
-void warn_of_no_server(const Session& session) {
-  if (!fs::exists(session.site().state_dir / api::LocalAccess::kFile)) {
-    std::cerr << "With no server, windows open and close only at `requal window sync`.\n";
+ExitStatus post_window_change(const Session& session, const Strings& path, const json::value& body,
+                              bool is_dry_run) {
+  auto view = from_json<WindowView>(session.api().call("POST", path, body));
+  if (!is_dry_run) {
+    open_and_close_due_windows(session);
+    view = from_json<WindowView>(
+        session.api().call("GET", {"windows", std::to_string(view.window.id)}));
   }
+  return print_view(session, view, is_dry_run);
 }
 
-// Makes the change on the state folder, and all the steps that follow from it now.
-ExitStatus change_locally(const Session& session, bool dry_run,
-                          const std::function<WindowView(Transaction&)>& change) {
-  Store store = session.open_store();
-  Transaction transaction = dry_run ? store.read() : store.write();
-  WindowView view = change(transaction);
-  transaction.commit();
-  if (!dry_run) {
-    catch_up(store);
-    Transaction after = store.read();
-    view = maintenance::view_window(after, view.window.id);
-  }
-  if (view.window.due_ms != 0) {
-    warn_of_no_server(session);
-  }
-  return print_view(session, view, dry_run);
-}
-
-ExitStatus add(const Session& session, const Arguments& arguments) {
+ExitStatus add_window(const Session& session, const WindowArguments& arguments) {
   maintenance::WindowRequest request = arguments.request;
   request.length_s = seconds_of("--for", arguments.length);
   request.dry_run = arguments.dry_run;
-  if (session.names_a_server()) {
-    return print_view(
-        session,
-        from_json<WindowView>(connect(session).call("POST", {"windows"}, to_json(request))),
-        request.dry_run);
-  }
-  return change_locally(session, request.dry_run, [&](Transaction& transaction) {
-    return maintenance::add_window(transaction, request, unix_now_ms());
-  });
+  return post_window_change(session, {"windows"}, to_json(request), request.dry_run);
 }
 
-ExitStatus change(const Session& session, const Arguments& arguments, WindowVerb verb) {
+ExitStatus change(const Session& session, const WindowArguments& arguments, WindowVerb verb) {
   maintenance::WindowChange wanted = arguments.change;
   wanted.by_s = verb == WindowVerb::extend ? seconds_of("--by", arguments.length) : 0;
   wanted.dry_run = arguments.dry_run;
-  if (!session.names_a_server()) {
-    return change_locally(session, wanted.dry_run, [&](Transaction& transaction) {
-      return maintenance::change_window(transaction, arguments.id, verb, wanted, unix_now_ms());
-    });
-  }
   // A route refuses the members of another's change.
   json::object body = as_object(to_json(wanted));
   const json::object usual = as_object(to_json(maintenance::WindowChange()));
@@ -165,65 +135,58 @@ ExitStatus change(const Session& session, const Arguments& arguments, WindowVerb
       body.erase(each.key());
     }
   }
-  return print_view(session,
-                    from_json<WindowView>(connect(session).call(
-                        "POST", {"windows", std::to_string(arguments.id), name_of(verb)}, body)),
-                    wanted.dry_run);
+  return post_window_change(session, {"windows", std::to_string(arguments.id), name_of(verb)}, body,
+                            wanted.dry_run);
 }
 
-ExitStatus show(const Session& session, const Arguments& arguments) {
-  if (session.names_a_server()) {
-    return print_view(session,
-                      from_json<WindowView>(
-                          connect(session).call("GET", {"windows", std::to_string(arguments.id)})),
-                      false);
+ExitStatus show_window(const Session& session, const WindowArguments& arguments) {
+  return print_view(
+      session,
+      from_json<WindowView>(session.api().call("GET", {"windows", std::to_string(arguments.id)})),
+      false);
+}
+
+ExitStatus list_windows(const Session& session, const WindowArguments& arguments) {
+  const auto row = [](const json::value& item) {
+    const auto window = from_json<Window>(item);
+    return Strings{std::to_string(window.id),
+                   name_of(window.state),
+                   time_in(window, window.starts_ms),
+                   length_of(window),
+                   window.cron,
+                   printable(maintenance::scope_text(window), 40),
+                   window.owner,
+                   printable(window.reason, 60)};
+  };
+  bool is_late = false;
+  const auto note_lateness = [&](const json::value& item) {
+    const auto due_ms = from_json<int64_t>(member(item, "due_ms"));
+    is_late = is_late || (due_ms != 0 && due_ms < unix_now_ms() - kMinuteMs);
+  };
+  print_list(session,
+             {.path = {"windows"},
+              .name = "windows",
+              .query = {{"host", arguments.host}, {"all", arguments.shows_all ? "true" : ""}},
+              .heading = {"ID", "STATE", "FROM", "FOR", "RECURS", "HOSTS", "OWNER", "REASON"},
+              .row = row,
+              .if_empty = "No windows. See `requal window add`.",
+              .adjust = note_lateness});
+  if (is_late) {
+    std::cerr
+        << "A window is late to open or close. If no server runs, see `requal window sync`.\n";
   }
-  Store store = session.open_store();
-  Transaction transaction = store.read();
-  return print_view(session, maintenance::view_window(transaction, arguments.id), false);
+  return ExitStatus::done;
 }
 
-std::vector<Window> windows_for(const Session& session, const Arguments& arguments) {
-  if (session.names_a_server()) {
-    return from_json<std::vector<Window>>(connect(session).list(
-        {"windows"}, "windows",
-        {{"host", arguments.host}, {"all", arguments.shows_all ? "true" : ""}}));
-  }
-  Store store = session.open_store();
-  Transaction transaction = store.read();
-  const std::string host = arguments.host.empty() ? "" : transaction.host(arguments.host).name;
-  return WindowBook(transaction).list({host, !arguments.shows_all, 0, INT_MAX});
-}
-
-ExitStatus list(const Session& session, const Arguments& arguments) {
-  constexpr int64_t kLateMs = 60'000;
-  const std::vector<Window> windows = windows_for(session, arguments);
-  std::vector<Strings> rows{{"ID", "STATE", "FROM", "FOR", "RECURS", "HOSTS", "OWNER", "REASON"}};
-  std::string warning;
-  for (const Window& window : windows) {
-    rows.push_back({std::to_string(window.id), name_of(window.state),
-                    time_in(window, window.starts_ms), length_of(window), window.cron,
-                    printable(maintenance::scope_text(window), 40), window.owner,
-                    printable(window.reason, 60)});
-    if (window.due_ms != 0 && window.due_ms < unix_now_ms() - kLateMs) {
-      warning = "A window is late to open or close. If no server runs, see `requal window sync`.\n";
-    }
-  }
-  std::cerr << warning;
-  return session.print(
-      json::object{{"windows", to_json(windows)}},
-      windows.empty() ? "No windows. See `requal window add`.\n" : format_table(rows));
-}
-
-ExitStatus sync_windows(const Session& session, const Arguments& arguments) {
-  Store store = session.open_store();
+ExitStatus sync_windows(const Session& session, const WindowArguments& arguments) {
   if (!arguments.dry_run) {
-    catch_up(store);
-    return list(session, arguments);
+    open_and_close_due_windows(session);
+    return list_windows(session, arguments);
   }
   json::array due;
   std::string text;
-  for (const Window& window : windows_for(session, arguments)) {
+  for (const Window& window :
+       from_json<std::vector<Window>>(session.api().list({"windows"}, "windows"))) {
     if (const int64_t now_ms = unix_now_ms(); window.due_ms <= now_ms) {
       due.push_back(to_json(window));
       text += fmt::format("Window {} would {}.\n", window.id,
@@ -235,24 +198,11 @@ ExitStatus sync_windows(const Session& session, const Arguments& arguments) {
   return session.print(json::object{{"windows", due}}, due.empty() ? "Nothing is due.\n" : text);
 }
 
-std::vector<Replacement> backlog_of(const Session& session) {
-  if (session.names_a_server()) {
-    return from_json<std::vector<Replacement>>(
-        connect(session).list({"replacements"}, "replacements"));
-  }
-  Store store = session.open_store();
-  Transaction transaction = store.read();
-  std::vector<Replacement> all;
-  for (std::vector<Replacement> page;
-       !(page = maintenance::backlog(transaction, all.empty() ? 0 : all.back().ticket, kPage))
-            .empty();) {
-    all.insert(all.end(), page.begin(), page.end());
-  }
-  return all;
-}
-
 ExitStatus show_backlog(const Session& session) {
-  std::vector<Replacement> waiting = backlog_of(session);
+  std::vector<Replacement> waiting;
+  session.api().for_each({"replacements"}, "replacements", [&](const json::value& item) {
+    waiting.push_back(from_json<Replacement>(item));
+  });
   std::ranges::stable_sort(waiting, std::greater(), &Replacement::impact);
   std::vector<Strings> rows{{"TICKET", "HOST", "IMPACT", "NEXT WINDOW", "FAULT"}};
   for (const Replacement& each : waiting) {
@@ -271,7 +221,7 @@ ExitStatus show_backlog(const Session& session) {
 }  // namespace
 
 Commands window_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<WindowArguments>();
   maintenance::WindowRequest& request = given->request;
   const Option id{"ID", "The window's number", &given->id, true};
   const Option dry_run{"--dry-run", "Say what would happen, and change nothing", &given->dry_run};
@@ -294,13 +244,16 @@ Commands window_commands() {
         {"--revalidate", "Each vacant host must pass again after it", &request.revalidates},
         {"--owner", "Whose window it is; by default yours", &request.owner},
         dry_run},
-       given_to(given, add)},
+       given_to(given, add_window)},
       {"window list",
        "List the windows that are planned or open",
        {{"--host", "Only those for this host", &given->host},
         {"--all", "Also those that are over", &given->shows_all}},
-       given_to(given, list)},
-      {"window show", "Show a window, its replacements and its tasks", {id}, given_to(given, show)},
+       given_to(given, list_windows)},
+      {"window show",
+       "Show a window, its replacements and its tasks",
+       {id},
+       given_to(given, show_window)},
       {"window backlog",
        "List the open tickets, each with the next window of its host",
        {},
@@ -329,7 +282,7 @@ Commands window_commands() {
        {id, dry_run},
        changing(WindowVerb::cancel)},
       {"window sync",
-       "With no server: open and close the windows that are due",
+       "Open and close the windows that are due, as a server does by itself",
        {dry_run},
        given_to(given, sync_windows)}};
 }

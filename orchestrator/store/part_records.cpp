@@ -5,6 +5,12 @@
 #include "orchestrator/store/rows.hpp"
 
 namespace requal {
+namespace {
+
+constexpr const char* kInsertPartEvent =
+    "INSERT INTO part_history (serial_key, record) VALUES ($1, $2)";
+
+}  // namespace
 
 std::string serial_key(const std::string& serial) {
   const std::string key = lower(trim(serial));
@@ -35,6 +41,13 @@ std::vector<PartRecord> PartBook::list(const PartFilter& filter) {
       sql::record_from<PartRecord>);
 }
 
+Strings PartBook::serial_keys_in(const std::string& host) {
+  return all_of(database().query("SELECT serial_key FROM parts WHERE host = $1 AND state || '' IN "
+                                 "('installed', 'missing') ORDER BY serial_key",
+                                 {host}),
+                sql::text_from);
+}
+
 std::vector<PartRecord> PartBook::last_in(const std::string& host) {
   return all_of(
       database().query("SELECT record FROM parts WHERE host = $1 ORDER BY serial_key", {host}),
@@ -52,10 +65,17 @@ void PartBook::save(const PartRecord& part) {
        encode(part)});
 }
 
+void PartBook::add(const PartRecord& part, const std::vector<PartEvent>& history) {
+  save(part);
+  const std::string key = serial_key(part.serial);
+  for (const PartEvent& event : history) {
+    database().query(kInsertPartEvent, {key, encode(event)});
+  }
+}
+
 void PartBook::add_event(const std::string& serial, const PartEvent& event) {
   const std::string key = serial_key(serial);
-  database().query("INSERT INTO part_history (serial_key, record) VALUES ($1, $2)",
-                   {key, encode(event)});
+  database().query(kInsertPartEvent, {key, encode(event)});
   database().query(
       fmt::format("DELETE FROM part_history WHERE serial_key = $1 AND id <= (SELECT id FROM "
                   "part_history WHERE serial_key = $1 ORDER BY id DESC LIMIT 1 OFFSET {})",

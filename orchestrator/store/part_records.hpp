@@ -19,6 +19,8 @@ struct WearCount {
   double previous = 0;  // at the run before
   double first = 0;
   int64_t first_ms = 0;
+
+  bool operator==(const WearCount&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(WearCount, (), (name, count, read_ms, previous, first, first_ms))
 
@@ -49,6 +51,7 @@ struct PartRecord {
   bool emulated = false;
   std::vector<WearCount> wear;
 
+  bool operator==(const PartRecord&) const = default;
   [[nodiscard]] bool is_in_a_host() const {
     return state == PartState::installed || state == PartState::missing;
   }
@@ -118,10 +121,14 @@ class PartBook : public Book {
   std::optional<PartRecord> find(const std::string& serial);
   // By serial.
   std::vector<PartRecord> list(const PartFilter& filter);
+  // The keys of those that are in it now.
+  Strings serial_keys_in(const std::string& host);
   // With those that have left it and were seen nowhere since.
   std::vector<PartRecord> last_in(const std::string& host);
   // An emulated part is forgotten with its host. Any other outlives it.
   void save(const PartRecord& part);
+  // A part that is not stored yet, with its first few events.
+  void add(const PartRecord& part, const std::vector<PartEvent>& history);
 
   // The part must have been saved.
   void add_event(const std::string& serial, const PartEvent& event);

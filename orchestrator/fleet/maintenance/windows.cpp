@@ -1,5 +1,6 @@
 // What people do to windows.
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -134,6 +135,12 @@ Replacement replacement_for(const Ticket& ticket, const Window& window) {
           window.id,    window.starts_ms};
 }
 
+void trim_replacements(WindowView& view) {
+  view.has_more_replacements = std::ssize(view.replacements) > kMostShown;
+  view.replacements.resize(std::min<size_t>(view.replacements.size(), kMostShown));
+  std::ranges::stable_sort(view.replacements, std::greater(), &Replacement::impact);
+}
+
 WindowView view_of(Transaction& transaction, const Window& window) {
   WindowBook book(transaction);
   WindowView view{.window = window};
@@ -147,12 +154,13 @@ WindowView view_of(Transaction& transaction, const Window& window) {
   if (window.due_ms == 0) {
     return view;
   }
-  view.busy_hosts = book.hosts_with_a_run(window.id, kMostShown);
-  for (const int64_t id : book.tickets_within(
-           window, is_under_way ? window.occasions.back().opened_ms : kNeverMs, 0, kMostShown)) {
+  view.busy_hosts = book.hosts_with_a_run(window.id, INT_MAX);
+  for (const int64_t id :
+       book.tickets_within(window, is_under_way ? window.occasions.back().opened_ms : kNeverMs, 0,
+                           kMostShown + 1)) {
     view.replacements.push_back(replacement_for(transaction.ticket(id), window));
   }
-  std::ranges::stable_sort(view.replacements, std::greater(), &Replacement::impact);
+  trim_replacements(view);
   return view;
 }
 
@@ -165,11 +173,11 @@ WindowView preview_of(Transaction& transaction, const Window& window, const Stri
   for (const std::string& host : listed) {
     if (const auto ticket = transaction.newest_ticket(host);
         ticket && ticket->state == TicketState::open &&
-        std::ssize(view.replacements) < kMostShown) {
+        std::ssize(view.replacements) <= kMostShown) {
       view.replacements.push_back(replacement_for(*ticket, window));
     }
   }
-  std::ranges::stable_sort(view.replacements, std::greater(), &Replacement::impact);
+  trim_replacements(view);
   return view;
 }
 

@@ -54,8 +54,10 @@ struct WindowView {
   int64_t host_count = 0;
   Strings busy_hosts;  // whose runs have yet to end, so that no chassis may be opened
   std::vector<Replacement> replacements;  // up to 1000, with degradations first
+  bool has_more_replacements = false;
 };
-BOOST_DESCRIBE_STRUCT(WindowView, (), (window, host_count, busy_hosts, replacements))
+BOOST_DESCRIBE_STRUCT(WindowView, (),
+                      (window, host_count, busy_hosts, replacements, has_more_replacements))
 
 // A dry run's has the id 0.
 WindowView add_window(Transaction& transaction, const WindowRequest& request, int64_t now_ms);

@@ -9,7 +9,6 @@
 
 #include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/remediation/state.hpp"
-#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/part_records.hpp"
 #include "platform/error.hpp"
 
@@ -221,11 +220,6 @@ DriftReport find_drift(Transaction& transaction, const DriftScope& scope,
     compare(transaction, read_state, "pool " + pool, std::move(members), report);
   }
   return report;
-}
-
-DriftReport find_drift(Transaction& transaction, const DriftScope& scope) {
-  const State state = remediation::load_state(transaction);
-  return find_drift(transaction, scope, [&](const auto& look) { look(state); });
 }
 
 }  // namespace requal

@@ -47,7 +47,5 @@ using StateReader = std::function<void(const std::function<void(const remediatio
 // From what agents report, and for the rest from the last surveys. Throws InputError.
 DriftReport find_drift(Transaction& transaction, const DriftScope& scope,
                        const StateReader& read_state);
-// With no server, from the engine's state as it was stored.
-DriftReport find_drift(Transaction& transaction, const DriftScope& scope);
 
 }  // namespace requal

@@ -7,7 +7,6 @@
 #include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/fleet/parts/part_history.hpp"
 #include "platform/error.hpp"
-#include "platform/json.hpp"
 
 namespace requal {
 namespace {
@@ -43,9 +42,11 @@ PartRecord known_part(Transaction& transaction, const std::string& serial) {
                                printable(serial, 100)));
 }
 
-PartRecord with_details(Transaction& transaction, const PartDetails& details) {
+PartRecord with_details(Transaction& transaction, const PartDetails& details,
+                        std::optional<PartRecord>& stored) {
   const std::string serial = parse_serial(details.serial);
-  PartRecord part = PartBook(transaction).find(serial).value_or(PartRecord{.serial = serial});
+  stored = PartBook(transaction).find(serial);
+  PartRecord part = stored.value_or(PartRecord{.serial = serial});
   if (part.kind.empty() && trim(details.kind).empty()) {
     throw InputError(fmt::format("{} is new, and needs a kind, such as gpu, drive or psu", serial));
   }
@@ -77,9 +78,9 @@ bool is_at(const PartRecord& part, const std::string& position) {
 }
 
 PartRecord set_part(Transaction& transaction, const PartDetails& details) {
-  PartRecord part = with_details(transaction, details);
-  const std::optional<PartRecord> before = PartBook(transaction).find(part.serial);
-  if (!before || to_json(*before) != to_json(part)) {
+  std::optional<PartRecord> before;
+  PartRecord part = with_details(transaction, details, before);
+  if (before != part) {
     PartHistory log(transaction, unix_now_ms());
     log.record(part, before ? "edited" : "listed", "by hand");
     transaction.audit("", before ? "part edited" : "part listed", describe(part));
@@ -126,7 +127,8 @@ PartRecord remove_part(Transaction& transaction, const std::string& serial, cons
 }
 
 PartRecord add_spare(Transaction& transaction, const PartDetails& details) {
-  PartRecord part = with_details(transaction, details);
+  std::optional<PartRecord> before;
+  PartRecord part = with_details(transaction, details, before);
   if (part.trust != PartTrust::sound) {
     throw InputError(fmt::format("{} is faulty ({}); once it is repaired, run `requal part clear`",
                                  describe(part), part.fault));

@@ -42,8 +42,10 @@ struct StockMinimum {
 BOOST_DESCRIBE_STRUCT(StockMinimum, (), (kind, model, minimum))
 
 PartRecord known_part(Transaction& transaction, const std::string& serial);
-// The part's record, or a new one, with these details. It is not saved.
-PartRecord with_details(Transaction& transaction, const PartDetails& details);
+// The part's record, or a new one, with these details. It is not saved. `stored` is given the
+// record as it was, if there is one.
+PartRecord with_details(Transaction& transaction, const PartDetails& details,
+                        std::optional<PartRecord>& stored);
 // Whether a person's word for a place in a host means where `part` is. "PSU 2" is a psu's "2".
 bool is_at(const PartRecord& part, const std::string& position);
 

@@ -59,12 +59,30 @@ std::vector<StockLevel> stock_levels(Transaction& transaction) {
   return levels;
 }
 
+void PartHistory::begin_new(const PartRecord& part) {
+  new_serial_ = part.serial;
+  new_history_.clear();
+}
+
+void PartHistory::add_new(const PartRecord& part) {
+  book_.add(part, new_history_);
+  new_serial_.clear();
+}
+
 void PartHistory::record(const PartRecord& part, const std::string& what, const std::string& text) {
-  book_.save(part);
   const bool has_place = part.is_in_a_host() || part.left_ms == now_ms_;
-  book_.add_event(part.serial,
-                  {now_ms_, what, has_place ? part.host : "", has_place ? part.position : "",
-                   transaction_.actor(), printable(text)});
+  PartEvent event{now_ms_,
+                  what,
+                  has_place ? part.host : "",
+                  has_place ? part.position : "",
+                  transaction_.actor(),
+                  printable(text)};
+  if (!new_serial_.empty() && part.serial == new_serial_) {
+    new_history_.push_back(std::move(event));
+    return;
+  }
+  book_.save(part);
+  book_.add_event(part.serial, event);
 }
 
 void PartHistory::announce(const PartRecord& part, const std::string& what,

@@ -24,6 +24,11 @@ class PartHistory {
   PartHistory(Transaction& transaction, int64_t now_ms)
       : transaction_(transaction), book_(transaction), now_ms_(now_ms) {}
 
+  // For a part that is not stored yet. Nothing of it is written until add_new(), which writes it
+  // once, whatever has happened to it by then.
+  void begin_new(const PartRecord& part);
+  void add_new(const PartRecord& part);
+
   void record(const PartRecord& part, const std::string& what, const std::string& text);
   // Also as the event "part.WHAT".
   void announce(const PartRecord& part, const std::string& what, const std::string& text);
@@ -47,6 +52,8 @@ class PartHistory {
   Transaction& transaction_;
   PartBook book_;
   int64_t now_ms_;
+  std::string new_serial_;
+  std::vector<PartEvent> new_history_;
 };
 
 }  // namespace requal

@@ -1,22 +1,23 @@
 #include "orchestrator/fleet/parts/sheets.hpp"
 
 #include <algorithm>
+#include <set>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/parts/handling.hpp"
 #include "orchestrator/fleet/parts/part_history.hpp"
+#include "orchestrator/store/host_briefs.hpp"
 #include "platform/csv.hpp"
 #include "platform/error.hpp"
-#include "platform/json.hpp"
 
 namespace requal {
 namespace {
 
-// An import is one transaction, which every other writer waits for.
-constexpr size_t kMostBytes = 16 * kMiB;
 constexpr size_t kMostRows = 50'000;
 constexpr size_t kMostNotes = 20;
+const Strings kBlankCells{"-", "n/a", "#n/a", "null"};
 
 // A column of numbers may be saved with decimals, so that slot 2 comes as 2.0 or 2,00.
 std::string parse_position(const std::string& cell) {
@@ -50,10 +51,10 @@ Strings cells_of(Sheet sheet, const PartRecord& part) {
   return cells;
 }
 
-CsvTable read_sheet(Sheet sheet, const fs::path& file) {
+CsvTable parse_sheet(Sheet sheet, std::string_view text, const std::string& file) {
   const Strings columns = columns_of(sheet);
-  return read_csv(
-      file,
+  return parse_csv(
+      text, file,
       {{columns.front()},
        {columns.begin() + 1, columns.end()},
        {{"serial", {"serial number", "serial no", "serial nr", "serial num", "sn"}},
@@ -69,36 +70,34 @@ CsvTable read_sheet(Sheet sheet, const fs::path& file) {
         {"location", {"shelf", "bin", "storage location"}},
         {"passed", {"passed on", "date passed", "bench test passed"}},
         {"note", {"notes", "comment", "comments", "remarks"}}},
-       kMostRows},
-      kMostBytes);
+       kMostRows});
 }
 
 std::string cell_of(const CsvRow& row, const std::string& column) {
   const auto found = row.cells.find(column);
-  const bool is_blank =
-      found == row.cells.end() || is_one_of(lower(found->second), {"-", "n/a", "#n/a", "null"});
+  const bool is_blank = found == row.cells.end() || is_one_of(lower(found->second), kBlankCells);
   return is_blank ? "" : found->second;
 }
 
 class Importer {
  public:
-  Importer(Transaction& transaction, Sheet sheet, const fs::path& file, DateOrder order)
+  Importer(Transaction& transaction, Sheet sheet, fs::path file, DateOrder order)
       : transaction_(transaction),
         sheet_(sheet),
-        file_(file),
+        file_(std::move(file)),
         order_(order),
         book_(transaction),
         log_(transaction, now_ms_) {}
 
-  SheetSummary run() && {
-    const CsvTable table = read_sheet(sheet_, file_);
+  SheetSummary run(std::string_view text) && {
+    const CsvTable table = parse_sheet(sheet_, text, file_);
     summary_.ignored_columns = table.ignored_columns;
     if (order_ == DateOrder::unknown) {
-      Strings dates;
+      std::set<std::string> dates;
       for (const CsvRow& row : table.rows) {
-        dates.insert(dates.end(), {cell_of(row, "warranty_end"), cell_of(row, "passed")});
+        dates.insert({cell_of(row, "warranty_end"), cell_of(row, "passed")});
       }
-      order_ = date_order_of(dates);
+      order_ = date_order_of({dates.begin(), dates.end()});
     }
     import_rows(file_, table, [&](const CsvRow& row) { take(row); });
     swap_out_the_displaced();
@@ -109,14 +108,12 @@ class Importer {
     if (summary_.added + summary_.updated > 0) {
       transaction_.audit(
           "", sheet_ == Sheet::spares ? "spares imported" : "parts imported",
-          fmt::format("{}: {} added, {} updated", source(), summary_.added, summary_.updated));
+          fmt::format("{}: {} added, {} updated", source_, summary_.added, summary_.updated));
     }
     return std::move(summary_);
   }
 
  private:
-  [[nodiscard]] std::string source() const { return printable(file_.filename().string(), 200); }
-
   void remark(const CsvRow& row, const PartRecord& part, const std::string& text) {
     if (summary_.notes.size() < kMostNotes) {
       summary_.notes.push_back(fmt::format("line {}: {} {}", row.line, describe(part), text));
@@ -126,23 +123,28 @@ class Importer {
   }
 
   void take(const CsvRow& row) {
-    const std::string warranty = cell_of(row, "warranty_end");
-    PartRecord part = with_details(
-        transaction_, {row.cells.at("serial"), cell_of(row, "kind"), cell_of(row, "model"),
-                       cell_of(row, "vendor"), warranty.empty() ? "" : parse_date(warranty, order_),
-                       "", cell_of(row, "note")});
+    std::optional<PartRecord> before;
+    PartRecord part =
+        with_details(transaction_,
+                     {row.cells.at("serial"), cell_of(row, "kind"), cell_of(row, "model"),
+                      cell_of(row, "vendor"), "", "", cell_of(row, "note")},
+                     before);
+    if (const std::string warranty = cell_of(row, "warranty_end"); !warranty.empty()) {
+      part.warranty_end = date_in(warranty);
+    }
     if (const auto [first, is_new] = line_by_serial_.emplace(serial_key(part.serial), row.line);
         !is_new) {
       throw InputError(fmt::format("'{}' is on line {} too", part.serial, first->second));
     }
-    const std::optional<PartRecord> before = book_.find(part.serial);
     if (!before) {
       // A misspelt kind would be a stock of its own, and would need no run to pass.
-      if (!is_common_kind(part.kind) && book_.list({.kind = part.kind, .limit = 1}).empty()) {
+      if (kinds_.insert(part.kind).second && !is_common_kind(part.kind) &&
+          book_.list({.kind = part.kind, .limit = 1}).empty()) {
         remark(row, part,
                fmt::format("is the first of the kind '{}', which no run sees", part.kind));
       }
-      log_.record(part, "listed", "from " + source());
+      log_.begin_new(part);
+      log_.record(part, "listed", "from " + source_);
     }
     if (sheet_ == Sheet::spares) {
       stock(row, part);
@@ -150,14 +152,21 @@ class Importer {
       place(row, part);
     }
     if (!before) {
-      book_.save(part);
+      log_.add_new(part);
       ++summary_.added;
-    } else if (to_json(*before) != to_json(part)) {
-      log_.record(part, "edited", "from " + source());
+    } else if (*before != part) {
+      log_.record(part, "edited", "from " + source_);
       ++summary_.updated;
     } else {
       ++summary_.unchanged;
     }
+  }
+
+  // Parts are bought in batches, so a long list has few dates.
+  const std::string& date_in(const std::string& cell) {
+    const auto known = dates_.find(cell);
+    return (known != dates_.end() ? known : dates_.emplace(cell, parse_date(cell, order_)).first)
+        ->second;
   }
 
   // A list may be older than what has happened to its parts since.
@@ -193,7 +202,7 @@ class Importer {
       remark(row, part, "was faulty once, so its pass needs `requal spare test`");
     } else {
       part.passed_ms = passed_ms;
-      log_.record(part, "passed", "a bench test, by the word of " + source());
+      log_.record(part, "passed", "a bench test, by the word of " + source_);
     }
   }
 
@@ -202,7 +211,7 @@ class Importer {
       remark(row, part, "was cleared once, so a new failure needs `requal spare test`");
       return;
     }
-    log_.condemn(part, "failed a bench test, by the word of " + source());
+    log_.condemn(part, "failed a bench test, by the word of " + source_);
     remark(row, part, "has failed, so it is now faulty, and no spare");
   }
 
@@ -227,7 +236,7 @@ class Importer {
       return;
     }
     if (!host_names_.contains(host)) {
-      host_names_.emplace(host, transaction_.host(host).name);
+      host_names_.emplace(host, HostBriefBook(transaction_).brief(host).name);
     }
     Place place{host_names_.at(host), parse_position(cell_of(row, "position"))};
     const bool is_in_that_host = part.is_in_a_host() && part.host == place.host;
@@ -273,6 +282,9 @@ class Importer {
     if (!is_in_that_host || !(place.position.empty() || is_at(part, place.position))) {
       log_.install(part, place);
     }
+    if (!place.position.empty() && part.position == place.position) {
+      in_their_places_.insert(serial_key(part.serial));
+    }
     if (turns_up) {
       log_.announce(part, "returned",
                     fmt::format("it is in {}, and is faulty ({})", place_of(part), part.fault));
@@ -296,7 +308,11 @@ class Importer {
   // Last, since a part that has lost its place may be given another further down.
   void swap_out_the_displaced() {
     for (const auto& [host, claims] : claims_) {
-      for (PartRecord old : all_parts(transaction_, {.host = host})) {
+      for (const std::string& key : book_.serial_keys_in(host)) {
+        if (in_their_places_.contains(key)) {
+          continue;
+        }
+        PartRecord old = known_part(transaction_, key);
         const auto claim = claims.find({old.kind, lower(old.position)});
         if (claim != claims.end() && old.seen_ms == 0 && claim->second.first != old.serial) {
           log_.swap_out(old, known_part(transaction_, claim->second.first));
@@ -310,23 +326,31 @@ class Importer {
 
   Transaction& transaction_;
   const Sheet sheet_;
-  const fs::path& file_;
+  const fs::path file_;
+  const std::string source_ = printable(file_.filename().string(), 200);
   DateOrder order_;
   const int64_t now_ms_ = unix_now_ms();
   PartBook book_;
   PartHistory log_;
   SheetSummary summary_;
   size_t notes_left_out_ = 0;
-  std::map<std::string, size_t> line_by_serial_;
+  std::unordered_map<std::string, size_t> line_by_serial_;
+  std::map<std::string, std::string> dates_;       // by cell
+  std::set<std::string> kinds_;                    // of the new parts
+  std::set<std::string> in_their_places_;          // keys of serials
   std::map<std::string, std::string> host_names_;  // as the store spells them
   std::map<std::string, Claims> claims_;           // by host
 };
 
 }  // namespace
 
-SheetSummary import_sheet(Transaction& transaction, Sheet sheet, const fs::path& file,
-                          DateOrder order) {
-  return Importer(transaction, sheet, file, order).run();
+SheetSummary import_sheet(Transaction& transaction, Sheet sheet, const SheetText& given) {
+  const DateOrder order = enum_named<DateOrder>(lower(given.dates)).value_or(DateOrder::unknown);
+  if (order == DateOrder::unknown && !given.dates.empty()) {
+    throw InputError(unknown_word("order of dates", given.dates, {"dmy", "mdy"}));
+  }
+  const std::string file = given.file.empty() ? "CSV" : printable(given.file, 500);
+  return Importer(transaction, sheet, file, order).run(given.text);
 }
 
 std::string export_sheet(Transaction& transaction, Sheet sheet, PartFilter filter) {

@@ -342,8 +342,8 @@ TEST_F(Tracking, VoidingACampaignClearsOnlyThePartsThatItsTicketCondemned) {
 }
 
 TEST_F(Tracking, AnOldInventoryUndoesNoSwap) {
-  const fs::path list = write("list.csv", "serial,kind,host,position\nOLD,fan,a,2\n");
-  const auto notes = [&] { return import_sheet(transaction, Sheet::inventory, list, {}).notes; };
+  const SheetText list{"serial,kind,host,position\nOLD,fan,a,2\n"};
+  const auto notes = [&] { return import_sheet(transaction, Sheet::inventory, list).notes; };
   const auto fit = [&](const std::string& serial, const std::string& host) {
     add_spare(transaction, {.serial = serial, .kind = "fan"});
     use_spare(transaction, serial, {host, "2"});
@@ -362,8 +362,8 @@ TEST_F(Tracking, AnOldInventoryUndoesNoSwap) {
 
 TEST_F(Tracking, ASpareThatAListSaysHasFailedIsFaultyUntilItIsCleared) {
   const auto notes = [&](const std::string& rows) {
-    const fs::path list = write("list.csv", "serial,kind,passed\n" + rows);
-    return import_sheet(transaction, Sheet::spares, list, {}).notes;
+    const SheetText list{"serial,kind,passed\n" + rows};
+    return import_sheet(transaction, Sheet::spares, list).notes;
   };
   notes("P1,psu,yes\n");
   set_minimum(transaction, {.kind = "psu", .minimum = 1});
@@ -380,7 +380,7 @@ TEST_F(Tracking, ASpareThatAListSaysHasFailedIsFaultyUntilItIsCleared) {
 TEST_F(Tracking, APowerSupplyThatATicketReplacedFailsTheHostThatAnInventoryHasItIn) {
   const auto list_in = [&](const std::string& host) {
     const std::string text = "serial,kind,host,position\nP1,psu," + host + ",1\n";
-    return import_sheet(transaction, Sheet::inventory, write("list.csv", text), {}).notes;
+    return import_sheet(transaction, Sheet::inventory, {text}).notes;
   };
   list_in("a");
   transaction.save_ticket(
@@ -401,8 +401,7 @@ TEST_F(Tracking, APowerSupplyThatATicketReplacedFailsTheHostThatAnInventoryHasIt
 }
 
 TEST_F(Tracking, ATicketMayNameAPartThatOnlyAnInventoryKnowsYet) {
-  import_sheet(transaction, Sheet::inventory, write("list.csv", "serial,kind,host\nG1,gpu,a\n"),
-               {});
+  import_sheet(transaction, Sheet::inventory, {"serial,kind,host\nG1,gpu,a\n"});
   transaction.save_ticket(
       {.host = "a", .faults = {{finding_on({.name = "g1"}, Verdict::inconclusive, "", "", "")}}});
   close("a", Resolution::replaced);
@@ -441,14 +440,15 @@ TEST_F(Tracking, DriftIsAmongTheSameModelAndOutlastsARunThatReadsNoFirmware) {
   parts[3].model = "H200";
   parts[3].firmware = "97.0";
   track_survey(transaction, transaction.host("a"), parts);
-  EXPECT_THAT(find_drift(transaction, {}).drift, IsEmpty());
+  const StateReader no_agents = [](const auto& look) { look(remediation::State()); };
+  EXPECT_THAT(find_drift(transaction, {}, no_agents).drift, IsEmpty());
   parts[2].firmware = "96.2";
   track_survey(transaction, transaction.host("a"), parts);
   parts = gpus({"G4"});
   parts[1].firmware = "96.1";
   track_survey(transaction, transaction.host("b"), parts);
   run("a", {"G1", "G2"});
-  const std::vector<Drift> drift = find_drift(transaction, {.pool = "Default"}).drift;
+  const std::vector<Drift> drift = find_drift(transaction, {.pool = "Default"}, no_agents).drift;
   ASSERT_EQ(drift.size(), 1);
   EXPECT_EQ(drift[0].usual, "96.1");
   EXPECT_THAT(drift[0].versions.at(1).where, ElementsAre("a (0000:01:00.0)"));

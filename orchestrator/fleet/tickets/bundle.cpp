@@ -102,8 +102,9 @@ void fill_in(Part& part, const Part& seen) {
 }
 
 // With no cluster or node, which would name a tenant.
-Strings alerts_of(Transaction& store, const std::string& host) {
+Strings alerts_of(Transaction& store, const std::string& host, Strings& lacks) {
   Strings lines;
+  size_t left_out = 0;
   std::vector<remediation::Event> notes;
   for (Filter filter{.host = host, .limit = 1000}; !(notes = store.events(filter)).empty();
        filter.past_id = notes.back().id) {
@@ -113,8 +114,12 @@ Strings alerts_of(Transaction& store, const std::string& host) {
                                               note.text, text_member(note.data, "line"))));
       }
     }
-    lines.erase(lines.begin(),
-                lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), kMostAlerts)));
+    const size_t surplus = lines.size() - std::min(lines.size(), kMostAlerts);
+    lines.erase(lines.begin(), lines.begin() + static_cast<ptrdiff_t>(surplus));
+    left_out += surplus;
+  }
+  if (left_out > 0) {
+    lacks.push_back(fmt::format("{} older alerts", left_out));
   }
   return lines;
 }
@@ -123,8 +128,8 @@ Gathered gather(Transaction& store, const Site& site, int64_t id, const BundleLi
   const Ticket ticket = store.ticket(id);
   Gathered all{.ticket = view_of(store, site, ticket),
                .host = store.host(ticket.host),
-               .versions = TicketBook(store).reported_versions(ticket.host),
-               .alerts = alerts_of(store, ticket.host)};
+               .versions = TicketBook(store).reported_versions(ticket.host)};
+  all.alerts = alerts_of(store, ticket.host, all.lacks);
   // A vendor has no use for the site's trackers and folders.
   all.host.profile = fs::path(all.host.profile).filename();
   all.ticket.deliveries.clear();
@@ -354,18 +359,10 @@ std::string summary_of(const Gathered& all) {
 
 }  // namespace
 
-Bundle write_bundle(Store& store, const Site& site, int64_t id, const fs::path& file,
-                    const BundleLimits& limits) {
-  Gathered all = [&] {
-    Transaction transaction = store.read();
-    return gather(transaction, site, id, limits);
-  }();
-  const fs::path target = fs::absolute(file);
-  if (!fs::is_directory(target.parent_path()) || fs::exists(fs::symlink_status(target))) {
-    throw InputError(
-        fmt::format("{} must be a new file, in a folder that exists", target.string()));
-  }
-  const TempDir work(target.parent_path());
+Bundle make_bundle(Transaction& transaction, const Site& site, int64_t id,
+                   const BundleLimits& limits) {
+  Gathered all = gather(transaction, site, id, limits);
+  const TempDir work;
   const std::string name = fmt::format("ticket-{}", id);
   const fs::path root = work.path() / name;
   read_runs(all, site);
@@ -387,8 +384,8 @@ Bundle write_bundle(Store& store, const Site& site, int64_t id, const fs::path& 
   run_tool({.argv = {"tar", "--owner=0", "--group=0", "--sort=name", "-czf", "packed", name},
             .folder = work.path()},
            Seconds(300));
-  fs::rename(work.path() / "packed", target);
-  Bundle bundle{.lacks = all.lacks};
+  const fs::path packed = work.path() / "packed";
+  Bundle bundle{.lacks = all.lacks, .archive = read_file(packed, fs::file_size(packed))};
   for (const PartFile& each : all.parts) {
     bundle.serials.insert(bundle.serials.end(), each.part.serial.empty() ? 0 : 1, each.part.serial);
   }

@@ -13,11 +13,12 @@ struct BundleLimits {
 
 struct Bundle {
   Strings serials;
-  Strings lacks;  // in words
+  Strings lacks;        // in words
+  std::string archive;  // the bytes of a .tar.gz
 };
 
-// Writes a .tar.gz, whole or not at all. Throws InputError.
-Bundle write_bundle(Store& store, const Site& site, int64_t id, const fs::path& file,
-                    const BundleLimits& limits = {});
+// Throws InputError.
+Bundle make_bundle(Transaction& transaction, const Site& site, int64_t id,
+                   const BundleLimits& limits = {});
 
 }  // namespace requal::tickets

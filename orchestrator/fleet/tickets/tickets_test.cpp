@@ -167,6 +167,23 @@ TEST_F(Tickets, TheInventoryNamesAPartForItsBundleAndItsClosing) {
   EXPECT_EQ(ok({"part", "show", "G1"}).text("trust"), "sound");
 }
 
+TEST_F(Tickets, AViewerFetchesABundleAsAFileWithNoAccessToTheStateFolder) {
+  add_host(HostState::quarantined, {kGpu});
+  serve("");
+  const std::string token = token_for({"tech", "viewer"});
+  const HttpResponse fetched = send(token, "GET", "/v1/tickets/1/bundle");
+  EXPECT_EQ(fetched.headers.at("content-type"), "application/gzip");
+  write("fetched", fetched.body);
+  EXPECT_THAT(unpacked("fetched", "summary.txt"), HasSubstr("G1"));
+  remote({"ticket", "bundle", "1", "--state", *this / "elsewhere", "--token-file",
+          write("token", token)});
+  EXPECT_THAT(unpacked("ticket-1.tar.gz", "summary.txt"), HasSubstr("G1"));
+  EXPECT_FALSE(fs::exists(*this / "elsewhere"));
+  EXPECT_EQ(send(token, "GET", "/v1/tickets/2/bundle").status, 404);
+  EXPECT_EQ(send(token_for({"other", "viewer", "default"}), "GET", "/v1/tickets/1/bundle").status,
+            403);
+}
+
 TEST_F(Tickets, ABundleHasWhatAVendorAsksForAndSaysWhatItLacks) {
   add_host(HostState::quarantined, {kGpu, kDrive});
   const fs::path dir = site.run_dir("r-gpu0");
@@ -198,10 +215,12 @@ TEST_F(Tickets, ABundleHasWhatAVendorAsksForAndSaysWhatItLacks) {
   EXPECT_THAT(refused({"ticket", "bundle", "1"}), HasSubstr("must be a new file"));
 
   Store opened = store();
-  EXPECT_THAT(tickets::write_bundle(opened, site, 1, *this / "cut", {.file_bytes = 7}).lacks,
-              Contains("the first 50000 bytes of runs/r-gpu0/console.log"));
+  Transaction transaction = opened.read();
+  const tickets::Bundle cut = tickets::make_bundle(transaction, site, 1, {.file_bytes = 7});
+  EXPECT_THAT(cut.lacks, Contains("the first 50000 bytes of runs/r-gpu0/console.log"));
+  write("cut", cut.archive);
   EXPECT_EQ(unpacked("cut", "runs/r-gpu0/console.log"), "the end");
-  EXPECT_THAT(tickets::write_bundle(opened, site, 1, *this / "few", {.total_bytes = 50'000}).lacks,
+  EXPECT_THAT(tickets::make_bundle(transaction, site, 1, {.total_bytes = 50'000}).lacks,
               Contains(HasSubstr("for want of room")));
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/store/host_briefs.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "results/reports.hpp"
@@ -30,9 +31,11 @@ std::string words_for(const DeadlineView& deadline) {
   return deadline.by ? missed + "due by " + *deadline.by : "";
 }
 
-std::string revalidation_of(Transaction& transaction, const Host& host, const Ticket& ticket) {
-  const auto request = queue::open_request(transaction, host.name, Origin::ticket);
-  if (!request || ticket.state != TicketState::closed || host.state != HostState::unverified) {
+std::string revalidation_of(Transaction& transaction, const HostBrief& host, const Ticket& ticket) {
+  const auto request = ticket.state == TicketState::closed && host.state == HostState::unverified
+                           ? queue::open_request(transaction, host.name, Origin::ticket)
+                           : std::nullopt;
+  if (!request) {
     return "";
   }
   if (const std::vector<Hold> holds = transaction.holds(host.name); !holds.empty()) {
@@ -61,7 +64,7 @@ std::vector<Strings> filled(std::vector<Strings> rows) {
 TicketView view_of(Transaction& transaction, const Site& site, const Ticket& ticket) {
   TicketBook book(transaction);
   const TicketSchedule tending = book.tending(ticket.id);
-  const Host host = transaction.host(ticket.host);
+  const HostBrief host = HostBriefBook(transaction).brief(ticket.host);
   const TicketCourse& course = ticket.course;
   const int64_t now_ms = unix_now_ms();
   TicketView view{
@@ -69,7 +72,7 @@ TicketView view_of(Transaction& transaction, const Site& site, const Ticket& tic
       .key = key_of(ticket),
       .host = host.name,
       .host_state = host.state,
-      .emulated = host.is_emulated(),
+      .emulated = host.is_emulated,
       .state = ticket.state,
       .impact = course.impact,
       .title = ticket.title,

@@ -1,5 +1,5 @@
 // Clusters, their breakers, and their nodes.
-#include "orchestrator/server/api/route.hpp"
+#include "orchestrator/server/api/engine_access.hpp"
 
 namespace requal::api {
 namespace {
@@ -33,7 +33,7 @@ HttpResponse show_breaker(Call& call) {
 }
 
 HttpResponse reset_breaker(Call& call) {
-  call.turn->apply(remediation::BreakerReset{call.cluster(), call.token.name});
+  tell_engine(call, call.cluster(), remediation::BreakerReset{call.cluster(), call.token.name});
   return json_response(to_json(call.turn->state().clusters.at(call.cluster()).breaker));
 }
 
@@ -73,9 +73,10 @@ HttpResponse place_node(Call& call) {
     throw Refusal(Refusal::Kind::conflict, fmt::format("{} is {}; adopt or allocate it first",
                                                        host.name, name_of(host.state)));
   }
-  call.turn->apply(remediation::NodePlaced{
-      call.cluster(), expect_line("node", call.argument("node")), call.token.name, host.name,
-      host.rack, expect_line("leaf_switch", body.leaf_switch)});
+  tell_engine(call, call.cluster(),
+              remediation::NodePlaced{call.cluster(), expect_line("node", call.argument("node")),
+                                      call.token.name, host.name, host.rack,
+                                      expect_line("leaf_switch", body.leaf_switch)});
   return json_response(to_json(Placement{host.name, body.leaf_switch}));
 }
 
@@ -84,8 +85,9 @@ HttpResponse place_node(Call& call) {
 std::vector<ClusterInfo> clusters_for(const Call& call) {
   std::map<std::string, ClusterInfo> by_name;
   call.core.read_engine([&](const Engine& engine) {
-    for (const auto& [name, cluster] : engine.state().clusters) {
-      if (call.settings.clusters.contains(name) && is_one_of(call.token.cluster, {"", name})) {
+    for (const auto& [name, settings] : call.settings.clusters) {
+      if (is_one_of(call.token.cluster, {"", name})) {
+        const remediation::Cluster& cluster = cluster_in(engine.state(), name);
         by_name[name] = {.name = name,
                          .mode = cluster.policy.mode,
                          .breaker = engine.breaker_of(name),

@@ -1,6 +1,7 @@
 // Maintenance windows, and the report on a period.
 #include "orchestrator/fleet/maintenance/report.hpp"
 #include "orchestrator/fleet/maintenance/windows.hpp"
+#include "orchestrator/server/api/client.hpp"
 #include "orchestrator/server/api/route.hpp"
 
 namespace requal::api {
@@ -10,6 +11,11 @@ using maintenance::Replacement;
 using maintenance::WindowChange;
 using maintenance::WindowVerb;
 using maintenance::WindowView;
+
+struct WindowSync {
+  bool more = false;  // call again
+};
+BOOST_DESCRIBE_STRUCT(WindowSync, (), (more))
 
 int64_t window_id(const Call& call, Transaction& store) {
   const int64_t id = call.number("id");
@@ -32,10 +38,34 @@ HttpResponse list_windows(Call& call) {
   return page("windows", windows, next_after(call, windows, &Window::id));
 }
 
+HttpResponse changed_window(const Call& call, const WindowView& view, int status) {
+  HttpResponse response = json_response(to_json(view), call.is_dry_run ? 200 : status);
+  if (!call.has_server && !call.is_dry_run && view.window.due_ms != 0) {
+    response.headers[kNoticeHeader] =
+        "With no server, windows open and close only at `requal window sync`, and the validations "
+        "after them stay queued.";
+  }
+  return response;
+}
+
+// The body, with a dry run if either it or the query asks for one.
+template <class Body>
+Body window_body(Call& call) {
+  auto body = call.read_body<Body>();
+  body.dry_run = call.is_dry_run = body.dry_run || call.is_dry_run;
+  return body;
+}
+
 HttpResponse add_window(Call& call) {
-  const auto request = call.read_body<maintenance::WindowRequest>();
-  return json_response(to_json(maintenance::add_window(call.turn->store, request, unix_now_ms())),
-                       request.dry_run ? 200 : 201);
+  const auto request = window_body<maintenance::WindowRequest>(call);
+  return changed_window(call, maintenance::add_window(call.turn->store, request, unix_now_ms()),
+                        201);
+}
+
+HttpResponse sync_windows(Call& call) {
+  call.turn->store.act_as("requal");  // as when a server takes the step
+  return json_response(
+      to_json(WindowSync{maintenance::step_windows(call.turn->store, unix_now_ms())}));
 }
 
 HttpResponse show_window(Call& call) {
@@ -59,12 +89,15 @@ Route change_route(WindowVerb verb, const std::string& summary, const Strings& m
           .answer =
               [verb](Call& call) {
                 Transaction& store = call.turn->store;
-                return json_response(to_json(
-                    maintenance::change_window(store, window_id(call, store), verb,
-                                               call.read_body<WindowChange>(), unix_now_ms())));
+                const auto change = window_body<WindowChange>(call);
+                return changed_window(call,
+                                      maintenance::change_window(store, window_id(call, store),
+                                                                 verb, change, unix_now_ms()),
+                                      200);
               },
           .response = schema_of<WindowView>(),
-          .request = json::object{{"type", "object"}, {"properties", properties}}};
+          .request = json::object{{"type", "object"}, {"properties", properties}},
+          .has_dry_run = true};
 }
 
 HttpResponse list_backlog(Call& call) {
@@ -112,7 +145,14 @@ Routes maintenance_routes() {
        .answer = add_window,
        .response = schema_of<WindowView>(),
        .request = schema_of<maintenance::WindowRequest>(),
-       .status = 201},
+       .status = 201,
+       .has_dry_run = true},
+      {.method = "POST",
+       .path = "/v1/windows/sync",
+       .summary = "Take one step in opening or closing a window that is due; repeat while `more`",
+       .roles = may::kOperate,
+       .answer = sync_windows,
+       .response = schema_of<WindowSync>()},
       {.method = "GET",
        .path = "/v1/windows/{id}",
        .summary = "Show a window and its work",
@@ -121,9 +161,11 @@ Routes maintenance_routes() {
        .response = schema_of<WindowView>()},
       change_route(WindowVerb::close, "End a window early, or leave out its next occasion", {}),
       change_route(WindowVerb::cancel, "End a window, and all its later occasions", {}),
-      change_route(WindowVerb::extend, "Put off the end of this or the next occasion", {"by_s"}),
-      change_route(WindowVerb::done, "Mark a task as done", {"task", "note"}),
-      change_route(WindowVerb::worked, "Say which hosts must pass again", {"hosts"}),
+      change_route(WindowVerb::extend, "Put off the end of a window's present or next occasion",
+                   {"by_s"}),
+      change_route(WindowVerb::done, "Mark a window's task as done", {"task", "note"}),
+      change_route(WindowVerb::worked,
+                   "Say which of a window's hosts were worked on, and must pass again", {"hosts"}),
       {.method = "GET",
        .path = "/v1/replacements",
        .summary = "List the open tickets, each with the next window of its host",

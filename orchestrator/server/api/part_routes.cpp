@@ -2,6 +2,7 @@
 #include "orchestrator/fleet/parts/drift.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
 #include "orchestrator/fleet/parts/part_history.hpp"
+#include "orchestrator/fleet/parts/sheets.hpp"
 #include "orchestrator/server/api/route.hpp"
 
 namespace requal::api {
@@ -15,11 +16,15 @@ PartRecord part_for(const Call& call, Transaction& store) {
                 fmt::format("no part has the serial '{}'", call.argument("name")));
 }
 
+PartFilter part_filter_of(const Call& call, Transaction& store, const std::string& state) {
+  return part_filter(store, call.argument("host"), call.argument("kind"), state,
+                     call.argument("faulty") == "true");
+}
+
 HttpResponse list_parts(Call& call, const char* name, const std::string& state) {
   std::vector<PartRecord> parts;
   call.core.read_store([&](Transaction& store) {
-    PartFilter filter = part_filter(store, call.argument("host"), call.argument("kind"), state,
-                                    call.argument("faulty") == "true");
+    PartFilter filter = part_filter_of(call, store, state);
     filter.after = expect_line("after", call.argument("after"));
     filter.limit = call.limit();
     parts = PartBook(store).list(filter);
@@ -27,7 +32,7 @@ HttpResponse list_parts(Call& call, const char* name, const std::string& state) 
   return page(name, parts, next_after(call, parts, &PartRecord::serial));
 }
 
-Route reading(const std::string& path, const char* summary, json::object response,
+Route reading(const std::string& path, const std::string& summary, json::object response,
               const std::function<HttpResponse(Call&, Transaction&)>& look, Strings query = {}) {
   const auto answer = [look](Call& call) {
     HttpResponse reply;
@@ -43,7 +48,14 @@ Route posting(const std::string& path, const char* summary,
   const auto answer = [change](Call& call) {
     return json_response(to_json(change(call.turn->store, call.read_body<Body>())));
   };
-  return {"POST", path, summary, may::kOperate, answer, schema_of<Result>(), schema_of<Body>()};
+  return {.method = "POST",
+          .path = path,
+          .summary = summary,
+          .roles = may::kOperate,
+          .answer = answer,
+          .response = schema_of<Result>(),
+          .request = schema_of<Body>(),
+          .has_dry_run = true};
 }
 
 template <class Body>
@@ -55,7 +67,41 @@ Route acting(const std::string& path, const char* summary,
     return json_response(
         to_json(change(store, part_for(call, store).serial, call.read_body<Body>())));
   };
-  return {"POST", path, summary, roles, answer, schema_of<PartRecord>(), schema_of<Body>()};
+  return {.method = "POST",
+          .path = path,
+          .summary = summary,
+          .roles = roles,
+          .answer = answer,
+          .response = schema_of<PartRecord>(),
+          .request = schema_of<Body>(),
+          .has_dry_run = true};
+}
+
+Route sheet_import(const std::string& name, Sheet sheet) {
+  const auto answer = [sheet](Call& call) {
+    return json_response(
+        to_json(import_sheet(call.turn->store, sheet, call.read_body<SheetText>())));
+  };
+  return {.method = "POST",
+          .path = "/v1/sheets/" + name,
+          .summary = fmt::format("Add or update {} from CSV text: all rows or none", name),
+          .roles = may::kOperate,
+          .answer = answer,
+          .response = schema_of<SheetSummary>(),
+          .request = schema_of<SheetText>(),
+          .most_body_bytes = 3 * SheetText::kMostBytes,  // with room for UTF-8 and escapes
+          .has_dry_run = true};
+}
+
+Route sheet_export(const std::string& name, Sheet sheet, Strings query) {
+  const auto look = [sheet](Call& call, Transaction& store) {
+    return HttpResponse{
+        200,
+        {{"content-type", "text/csv; charset=utf-8"}},
+        export_sheet(store, sheet, part_filter_of(call, store, call.argument("state")))};
+  };
+  return reading("/v1/sheets/" + name, fmt::format("Export the {} as CSV", name), {}, look,
+                 std::move(query));
 }
 
 HttpResponse show_drift(Call& call, Transaction& store) {
@@ -102,12 +148,17 @@ Routes part_routes() {
        {},
        {"kind", "limit", "after"}},
       posting("/v1/spares", "Put a part among the spares", add_spare),
-      acting(spare + "/test", "Record a bench test", test_spare),
+      acting(spare + "/test", "Record a spare's bench test", test_spare),
       acting(spare + "/use", "Say that a spare has gone into a host", use_spare),
+      sheet_import("parts", Sheet::inventory),
+      sheet_export("parts", Sheet::inventory, {"host", "kind", "state", "faulty"}),
+      sheet_import("spares", Sheet::spares),
+      sheet_export("spares", Sheet::spares, {"kind"}),
       reading("/v1/stock", "Count the spares by kind and model, in one page",
               page_schema<StockLevel>("stock"),
               [](Call&, Transaction& store) { return page("stock", stock_levels(store), ""); }),
-      posting("/v1/stock/minimums", "Set a minimum; 0 removes it", set_minimum),
+      posting("/v1/stock/minimums", "Set how many spares must be ready; 0 removes the minimum",
+              set_minimum),
       reading("/v1/drift", "Show the versions that differ in a cluster, a pool, or each pool",
               schema_of<DriftReport>(), show_drift, {"cluster", "pool"})};
   return of_the_site(std::move(routes));

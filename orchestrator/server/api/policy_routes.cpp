@@ -1,6 +1,6 @@
 // A cluster's policy: as text, as a checklist, and against the history of its faults.
 #include "orchestrator/remediation/policies/preview.hpp"
-#include "orchestrator/server/api/route.hpp"
+#include "orchestrator/server/api/engine_access.hpp"
 #include "platform/digest.hpp"
 
 namespace requal::api {
@@ -45,7 +45,7 @@ struct Preview {
 BOOST_DESCRIBE_STRUCT(Preview, (), (revision, old_text, text, notices, warnings, comparison))
 
 PolicyInEffect policy_in(const remediation::State& state, const std::string& name) {
-  const remediation::Cluster& cluster = state.clusters.at(name);
+  const remediation::Cluster& cluster = cluster_in(state, name);
   return {name, cluster.policy_text, content_id(cluster.policy_text), cluster.policy,
           cluster.policy.warnings()};
 }
@@ -73,7 +73,8 @@ HttpResponse set_policy(Call& call) {
     throw Refusal(Refusal::Kind::forbidden,
                   "`hosts` concerns the whole site, and this token must leave it as it is");
   }
-  call.turn->apply(remediation::PolicySet{call.cluster(), call.token.name, policy, body.text});
+  tell_engine(call, call.cluster(),
+              remediation::PolicySet{call.cluster(), call.token.name, policy, body.text});
   return json_response(to_json(policy_in(call.turn->state(), call.cluster())));
 }
 
@@ -148,7 +149,7 @@ Routes policy_routes() {
            .response = schema_of<Preview>(),
            .request = schema_of<policies::PolicyEdit>(),
            .has_no_turn = true},
-          {"GET", base + "/history", "Export its faults, for a replay", may::kView,
+          {"GET", base + "/history", "Export a cluster's faults, for a replay", may::kView,
            [](Call& call) { return json_response(to_json(history_past(call, 0))); },
            schema_of<remediation::Trace>()}};
 }

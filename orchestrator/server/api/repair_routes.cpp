@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <climits>
 
 #include "orchestrator/remediation/stored_state.hpp"
-#include "orchestrator/server/api/route.hpp"
+#include "orchestrator/server/api/engine_access.hpp"
 
 namespace requal::api {
 namespace {
@@ -45,11 +46,18 @@ HttpResponse list_repairs(Call& call) {
   return page("repairs", repairs, next_after(call, repairs, &Repair::id));
 }
 
+HttpResponse show_repair(Call& call) {
+  Repair repair;
+  call.core.read_store(
+      [&](Transaction& store) { repair = repair_for(call, store, call.number("id")); });
+  return json_response(to_json(repair));
+}
+
 Explanation explanation_for(Call& call) {
   Explanation it;
   call.core.read_store([&](Transaction& store) {
     it.repair = repair_for(call, store, call.number("id"));
-    it.history = store.audit_entries({.repair = it.repair.id, .limit = 1000});
+    it.history = store.audit_entries({.repair = it.repair.id, .limit = INT_MAX});
   });
   std::ranges::reverse(it.history);
   for (const remediation::Guard& guard : remediation::all_guards()) {
@@ -60,23 +68,25 @@ Explanation explanation_for(Call& call) {
 
 HttpResponse request_repair(Call& call) {
   const auto body = call.read_body<RepairRequest>();
-  const remediation::Reply reply = call.turn->apply(
-      remediation::Requested{call.cluster(),
-                             expect_line("node", body.node),
-                             {.action = body.action,
-                              .requester = call.token.name,
-                              .is_person = call.token.role != "detector",
-                              .request_id = expect_line("request_id", body.request_id),
-                              .evidence = printable(body.evidence, kLongestWords)}});
+  const remediation::Reply reply =
+      tell_engine(call, call.cluster(),
+                  remediation::Requested{call.cluster(),
+                                         expect_line("node", body.node),
+                                         {.action = body.action,
+                                          .requester = call.token.name,
+                                          .is_person = call.token.role != "detector",
+                                          .request_id = expect_line("request_id", body.request_id),
+                                          .evidence = printable(body.evidence, kLongestWords)}});
   return json_response(to_json(repair_for(call, call.turn->store, reply.id)),
                        reply.is_new ? 201 : 200);
 }
 
 HttpResponse answer(Answered::Answer what, Call& call) {
   const auto body = call.read_body<Approval>();
-  const int64_t id = repair_for(call, call.turn->store, call.number("id")).id;
-  call.turn->apply(Answered{id, call.token.name, what, printable(body.reason, kLongestWords),
-                            body.action, body.expected_action, body.skip_wait});
+  const int64_t id = call.number("id");
+  tell_engine(call, repair_for(call, call.turn->store, id).cluster,
+              Answered{id, call.token.name, what, printable(body.reason, kLongestWords),
+                       body.action, body.expected_action, body.skip_wait});
   return json_response(to_json(repair_for(call, call.turn->store, id)));
 }
 
@@ -102,17 +112,17 @@ Routes repair_routes() {
            schema_of<RepairRequest>(),
            {},
            201},
-          {"GET", "/v1/repairs/{id}", "Show a repair", may::kView,
-           [](Call& call) { return json_response(to_json(explanation_for(call).repair)); }, repair},
+          {"GET", "/v1/repairs/{id}", "Show a repair", may::kView, show_repair, repair},
           {"GET", "/v1/repairs/{id}/explanation",
-           "Show its evidence, its rule, the guard that holds it, and its history", may::kView,
-           [](Call& call) { return json_response(to_json(explanation_for(call))); },
+           "Show a repair's evidence, its rule, the guard that holds it, and its history",
+           may::kView, [](Call& call) { return json_response(to_json(explanation_for(call))); },
            schema_of<Explanation>()},
-          {"POST", "/v1/repairs/{id}/approve", "Approve it, perhaps with another action or no wait",
-           may::kApprove, std::bind_front(answer, Answer::approve), repair, schema_of<Approval>()},
-          {"POST", "/v1/repairs/{id}/reject", "Reject it", may::kApprove,
+          {"POST", "/v1/repairs/{id}/approve",
+           "Approve a repair, perhaps with another action or no wait", may::kApprove,
+           std::bind_front(answer, Answer::approve), repair, schema_of<Approval>()},
+          {"POST", "/v1/repairs/{id}/reject", "Reject a repair", may::kApprove,
            std::bind_front(answer, Answer::reject), repair, schema_of<Dismissal>()},
-          {"POST", "/v1/repairs/{id}/cancel", "Cancel it, unless its action has begun",
+          {"POST", "/v1/repairs/{id}/cancel", "Cancel a repair, unless its action has begun",
            may::kOperate, std::bind_front(answer, Answer::cancel), repair, schema_of<Dismissal>()}};
 }
 

@@ -1,7 +1,7 @@
 // What agents and other monitors say, and the alerts that come of it.
 #include <algorithm>
 
-#include "orchestrator/server/api/route.hpp"
+#include "orchestrator/server/api/engine_access.hpp"
 #include "platform/error.hpp"
 #include "platform/pci.hpp"
 
@@ -167,9 +167,11 @@ HttpResponse list_alerts(Call& call) {
 HttpResponse clear_alert(Call& call) {
   const auto body = call.read_body<Clearing>();
   const std::string host = call.argument("host");
-  call.turn->apply(remediation::AlertCleared{
-      call.cluster(), host.empty() ? call.argument("node") : call.turn->store.host(host).name,
-      call.token.name, lower(body.alert), body.device, call.token.cluster.empty()});
+  tell_engine(
+      call, call.cluster(),
+      remediation::AlertCleared{
+          call.cluster(), host.empty() ? call.argument("node") : call.turn->store.host(host).name,
+          call.token.name, lower(body.alert), body.device, call.token.cluster.empty()});
   return {.status = 204};
 }
 

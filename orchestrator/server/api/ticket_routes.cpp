@@ -1,6 +1,8 @@
 // Tickets are of hosts, which belong to the site.
+#include "orchestrator/fleet/tickets/bundle.hpp"
 #include "orchestrator/fleet/tickets/handling.hpp"
 #include "orchestrator/server/api/route.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/error.hpp"
@@ -13,6 +15,13 @@ using tickets::CloseRequest;
 using tickets::OpenRequest;
 using tickets::SiteDeadlines;
 using tickets::TicketView;
+
+struct EncodedBundle {
+  Strings serials;
+  Strings lacks;
+  std::string archive;  // in base64
+};
+BOOST_DESCRIBE_STRUCT(EncodedBundle, (), (serials, lacks, archive))
 
 // A tracker gives the key too, since after a restore a number may be another ticket's.
 Ticket ticket_for(const Call& call, Transaction& store) {
@@ -42,17 +51,18 @@ HttpResponse changed(const Call& call, int64_t id, int status = 200) {
 
 HttpResponse list_tickets(Call& call) {
   std::vector<Ticket> found;
-  std::vector<json::value> views;
+  json::array views;
   call.core.read_store([&](Transaction& store) {
     Filter filter = call.filter();
-    filter.host = store.find_host(filter.host).value_or(Host{.name = filter.host}).name;
+    filter.host = filter.host.empty() ? "" : store.host(filter.host).name;
     found = TicketBook(store).tickets(filter);
     views.reserve(found.size());
     for (const Ticket& ticket : found) {
       views.push_back(shown(call, store, ticket));
     }
   });
-  return page("tickets", views, next_after(call, found, &Ticket::id));
+  return json_response(
+      json::object{{"tickets", std::move(views)}, {"next", next_after(call, found, &Ticket::id)}});
 }
 
 HttpResponse show_ticket(Call& call) {
@@ -84,7 +94,37 @@ HttpResponse close(Call& call) {
     throw Refusal(Kind::conflict, error.what());
   }
   close_ticket(store, ticket.id, body.note, closing);
+  if (!QueueBook(store).open_for(ticket.host).empty()) {
+    call.leave_work_for_a_server();
+  }
   return changed(call, ticket.id);
+}
+
+// They are made one at a time, so that viewers cannot take more than a core and one bundle's
+// memory.
+HttpResponse show_bundle(const std::shared_ptr<std::timed_mutex>& turn, Call& call) {
+  constexpr Seconds kLongestQueueing{30};
+  const std::string format = call.argument("format");
+  if (!is_one_of(format, {"", "json"})) {
+    throw Refusal(Kind::invalid, "'format' must be json, or be left out for the archive itself");
+  }
+  const std::unique_lock lock(*turn, std::chrono::system_clock::now() + kLongestQueueing);
+  if (!lock) {
+    return problem(429, "other bundles are being made; try again");
+  }
+  tickets::Bundle bundle;
+  call.core.read_store([&](Transaction& store) {
+    bundle = tickets::make_bundle(store, call.core.site(), ticket_for(call, store).id);
+  });
+  if (format == "json") {
+    return json_response(
+        to_json(EncodedBundle{bundle.serials, bundle.lacks, to_base64(bundle.archive)}));
+  }
+  return {200,
+          {{"content-type", "application/gzip"},
+           {"content-disposition",
+            fmt::format("attachment; filename=\"ticket-{}.tar.gz\"", call.number("id"))}},
+          std::move(bundle.archive)};
 }
 
 HttpResponse show_deadlines(Call& call) {
@@ -120,35 +160,43 @@ Routes ticket_routes() {
        page_schema<TicketView>("tickets"),
        {},
        {"host", "open", "limit", "after"}},
-      {"POST",
-       "/v1/tickets",
-       "Open a degradation ticket, or add to the host's open one",
-       may::kOperate,
-       open_ticket,
-       ticket,
-       schema_of<OpenRequest>(),
-       {},
-       201},
+      {.method = "POST",
+       .path = "/v1/tickets",
+       .summary = "Open a degradation ticket, or add to the host's open one",
+       .roles = may::kOperate,
+       .answer = open_ticket,
+       .response = ticket,
+       .request = schema_of<OpenRequest>(),
+       .status = 201,
+       .has_dry_run = true},
       {"GET", one, "Show a ticket", may::kView, show_ticket, ticket, {}, {"key"}},
-      {"POST",
-       one + "/acknowledge",
-       "Say that someone has taken it up",
-       may::kOperate,
-       acknowledge,
-       ticket,
-       {},
-       {"key"}},
-      {"POST",
-       one + "/close",
-       "Close it, and have its host validated once that is not held",
-       may::kOperate,
-       close,
-       ticket,
-       schema_of<CloseRequest>(),
-       {"key"}},
-      {"GET", "/v1/ticket-deadlines", "Show the time allowed to respond and to restore", may::kView,
-       show_deadlines, deadlines},
-      {"PUT", "/v1/ticket-deadlines", "Set that time, for tickets that are opened from now on",
+      {.method = "GET",
+       .path = one + "/bundle",
+       .summary = "Gather a ticket's RMA bundle, as a .tar.gz or with format=json in base64",
+       .roles = may::kView,
+       .answer = std::bind_front(show_bundle, std::make_shared<std::timed_mutex>()),
+       .response = schema_of<EncodedBundle>(),
+       .query = {"key", "format"}},
+      {.method = "POST",
+       .path = one + "/acknowledge",
+       .summary = "Say that someone has taken a ticket up",
+       .roles = may::kOperate,
+       .answer = acknowledge,
+       .response = ticket,
+       .query = {"key"}},
+      {.method = "POST",
+       .path = one + "/close",
+       .summary = "Close a ticket, and queue a validation of its host",
+       .roles = may::kOperate,
+       .answer = close,
+       .response = ticket,
+       .request = schema_of<CloseRequest>(),
+       .query = {"key"},
+       .has_dry_run = true},
+      {"GET", "/v1/ticket-deadlines",
+       "Show the time that a ticket allows to respond and to restore", may::kView, show_deadlines,
+       deadlines},
+      {"PUT", "/v1/ticket-deadlines", "Set the time to respond and to restore, for new tickets",
        may::kAdminister, set_deadlines, deadlines, deadlines}};
   return of_the_site(std::move(routes));
 }
