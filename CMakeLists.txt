@@ -4,6 +4,7 @@ project(requal VERSION 0.1.0 LANGUAGES CXX)
 option(REQUAL_TESTS "Build the tests" OFF)
 option(REQUAL_QUICK "Build sooner: leave unoptimised what runs in no guest, and link with LLD" OFF)
 option(REQUAL_GPU_CHECK_ONLY "Build only the three programs of scripts/gpu-check" OFF)
+option(REQUAL_UNITY "Compile the files of each library together, which halves a cold build" ON)
 option(REQUAL_FUZZ "Link the fuzz targets, which needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

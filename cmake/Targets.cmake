@@ -11,6 +11,12 @@ if(REQUAL_TESTS)
   enable_testing()
 endif()
 
+# The files of a library instantiate mostly the same templates, such as the JSON converters. As one
+# unit they do so once, and their file-local names must then differ.
+function(requal_compile_together target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${REQUAL_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # requal_library(NAME [OPTIMISED] [SOURCES ...] [PUBLIC ...] [PRIVATE ...]). With no SOURCES it has
 # those of its folder. REQUAL_QUICK leaves an OPTIMISED one as it is.
 function(requal_library name)
@@ -25,6 +31,7 @@ function(requal_library name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   requal_precompile(${name} source)
+  requal_compile_together(${name})
 endfunction()
 
 # requal_program(NAME SOURCES ... LINK ...): a program in build/bin.
@@ -34,6 +41,7 @@ function(requal_program name)
   target_link_libraries(${name} PRIVATE ${ARG_LINK})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${REQUAL_BIN_DIR})
   requal_precompile(${name} source)
+  requal_compile_together(${name})
   add_dependencies(programs ${name})
 endfunction()
 
@@ -143,6 +151,8 @@ function(requal_list target header pattern function item)
   file(CONFIGURE OUTPUT ${source}
     CONTENT "#include \"${header}\"\n${function} {\n  return {\n${items}  };\n}\n")
   target_sources(${target} PRIVATE ${source})
+  # A new item may start as a copy of another's file.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 # requal_checks(FAMILY [EXCEPT FILE...] PUBLIC ... [PRIVATE ...]): the library FAMILY_checks, with each

@@ -17,7 +17,7 @@ constexpr size_t kMaxSpoolBytes = 64 * kMiB;
 constexpr Seconds kHeartbeat{1};
 // Each time the agent wakes, it takes a CPU from the load that is being measured.
 constexpr Seconds kTick{0.2};
-constexpr Seconds kSendLimit{10};
+constexpr Seconds kResultSendLimit{10};
 
 // Results that the host has not acknowledged yet.
 class Spool {
@@ -96,7 +96,7 @@ class GuestLink {
     while (true) {
       if (heartbeat_.passed()) {
         channel_.send(write_frame({.number = sent_, .has_job = worker_.joinable()}),
-                      Deadline(kSendLimit));
+                      Deadline(kResultSendLimit));
         heartbeat_ = Deadline(kHeartbeat);
         return;  // acknowledgements need reading too
       }
@@ -104,7 +104,7 @@ class GuestLink {
       if (!line) {
         return;
       }
-      channel_.send(*line, Deadline(kSendLimit));
+      channel_.send(*line, Deadline(kResultSendLimit));
     }
   }
 

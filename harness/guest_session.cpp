@@ -9,7 +9,7 @@
 namespace requal {
 namespace {
 
-constexpr Seconds kSendLimit{30};
+constexpr Seconds kOrderSendLimit{30};
 // Acknowledging every line could fill the channel's other direction while the guest is sending.
 constexpr int64_t kResultsPerAck = 64;
 
@@ -34,7 +34,7 @@ bool GuestSession::pump(LineStream& channel, const Deadline& deadline) {
   }
   const auto send = [&](FrameType type, json::value body = {}) {
     channel.send(write_frame({.type = type, .number = stored_, .body = std::move(body)}),
-                 Deadline(kSendLimit));
+                 Deadline(kOrderSendLimit));
   };
   if (frame->type == FrameType::alive) {
     const bool in_step = frame->has_job && frame->number <= stored_;

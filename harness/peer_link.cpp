@@ -29,21 +29,21 @@ PeerLink::PeerLink(const std::vector<Endpoint>& doors, Seconds patience,
                                          : "nothing answered within " + format_duration(patience));
 }
 
-Endpoint PeerLink::summon(PeerRequest summons, Seconds patience) {
-  summons.leader = {door_.host, static_cast<uint16_t>(door_.port + 1)};
+Endpoint PeerLink::ask(PeerRequest request, Seconds patience) {
+  request.leader = {door_.host, static_cast<uint16_t>(door_.port + 1)};
   const Deadline deadline(patience);
   if (stream_) {
-    stream_->send(encode(summons), deadline);
-    if (stream_->receive(deadline) == summons.check) {
-      return summons.leader;
+    stream_->send(encode(request), deadline);
+    if (stream_->receive(deadline) == request.check) {
+      return request.leader;
     }
   }
   stream_.reset();  // a late answer must not be taken for the next one's
   throw std::runtime_error("it did not answer within " + format_duration(patience));
 }
 
-void follow_summons(const Endpoint& door, const std::stop_token& stop,
-                    const std::function<void(const PeerRequest&)>& obey) {
+void serve_peer_requests(const Endpoint& door, const std::stop_token& stop,
+                         const std::function<void(const PeerRequest&)>& obey) {
   const UniqueFd listener = listen_tcp(door);
   std::optional<LineStream> stream;
   try {
@@ -53,9 +53,9 @@ void follow_summons(const Endpoint& door, const std::stop_token& stop,
           stream.emplace(std::move(connection));
         }
       } else if (const auto line = stream->receive(Deadline(kTick))) {
-        const auto summons = decode<PeerRequest>(*line);
-        stream->send(summons.check, Deadline(kSendLimit));
-        obey(summons);
+        const auto request = decode<PeerRequest>(*line);
+        stream->send(request.check, Deadline(kSendLimit));
+        obey(request);
       }
     }
   } catch (const StreamClosed&) {

@@ -24,7 +24,7 @@ class PeerLink {
   PeerLink(const std::vector<Endpoint>& doors, Seconds patience, const std::stop_token& stop);
 
   // Returns, with the leader, once the peer is starting the check.
-  Endpoint summon(PeerRequest summons, Seconds patience);
+  Endpoint ask(PeerRequest request, Seconds patience);
 
  private:
   Endpoint door_;
@@ -32,7 +32,7 @@ class PeerLink {
 };
 
 // The peer's end. It waits for as long as the guest lives, which the agent's patience bounds.
-void follow_summons(const Endpoint& door, const std::stop_token& stop,
-                    const std::function<void(const PeerRequest&)>& obey);
+void serve_peer_requests(const Endpoint& door, const std::stop_token& stop,
+                         const std::function<void(const PeerRequest&)>& obey);
 
 }  // namespace requal

@@ -75,16 +75,16 @@ class Runner {
   }
 
   void serve() {
-    follow_summons(machine_.peer_door, stop_.get_token(), [this](const PeerRequest& summons) {
-      const auto known = std::ranges::find(job_.checks, summons.check, &CheckJob::name);
+    serve_peer_requests(machine_.peer_door, stop_.get_token(), [this](const PeerRequest& request) {
+      const auto known = std::ranges::find(job_.checks, request.check, &CheckJob::name);
       if (known == job_.checks.end()) {
-        throw std::runtime_error("the other host asked for " + printable(summons.check, 80));
+        throw std::runtime_error("the other host asked for " + printable(request.check, 80));
       }
       CheckJob check = *known;
-      check.group = {summons.leader, 2, 0};
+      check.group = {request.leader, 2, 0};
       Parts parts = parts_for(check, parts_);
       std::erase_if(parts, [&](const Part& part) {
-        return std::ranges::count(summons.ordinals, part.ordinal) == 0;
+        return std::ranges::count(request.ordinals, part.ordinal) == 0;
       });
       attempt(check, {.parts = names_of(parts)});
     });
@@ -92,15 +92,15 @@ class Runner {
 
   // Gives the check its group. If the peer is out of reach, that is all that the attempt says.
   bool summon_peer(const std::string& id, const AttemptScope& scope, CheckJob& check) {
-    PeerRequest summons{check.name};
+    PeerRequest request{check.name};
     for (const std::string& name : scope.parts) {
-      summons.ordinals.push_back(find_part(parts_, name)->ordinal);
+      request.ordinals.push_back(find_part(parts_, name)->ordinal);
     }
     try {
       const Seconds patience(check.settings.at(kMeetingLimit.name));
       PeerLink& link =
           peer_ ? *peer_ : peer_.emplace(machine_.peer_doors, patience, stop_.get_token());
-      check.group = {link.summon(summons, patience), 2, 1};
+      check.group = {link.ask(request, patience), 2, 1};
       return true;
     } catch (const std::runtime_error& error) {
       const Problem problem{

@@ -9,6 +9,7 @@ else()
   list(APPEND sources without_nccl.cpp)
 endif()
 requal_library(nvidia SOURCES ${sources} PUBLIC platform PRIVATE cuda_headers)
+set_target_properties(nvidia PROPERTIES UNITY_BUILD OFF)  # each file wraps a vendor's header of its own
 # Older drivers have only the functions that newer headers deprecate.
 set_source_files_properties(${nvml_sources} PROPERTIES
                             COMPILE_OPTIONS -Wno-deprecated-declarations)

@@ -13,13 +13,14 @@
 namespace requal {
 namespace {
 
-constexpr Seconds kLongestPoll{1};
+constexpr Seconds kLongestStreamPoll{1};
 
 bool should_retry() { return errno == EAGAIN || errno == EINTR; }
 
 void await(int fd, short events, const Deadline& deadline) {
   pollfd wanted{.fd = fd, .events = events};
-  if (poll(&wanted, 1, deadline.poll_ms(kLongestPoll)) > 0 && (wanted.revents & events) == 0) {
+  if (poll(&wanted, 1, deadline.poll_ms(kLongestStreamPoll)) > 0 &&
+      (wanted.revents & events) == 0) {
     throw StreamClosed("the other end hung up");
   }
 }

@@ -16,7 +16,7 @@
 namespace requal {
 namespace {
 
-constexpr Seconds kLongestPoll{60};
+constexpr Seconds kLongestSocketPoll{60};
 constexpr Seconds kBetweenTries{0.1};
 constexpr Seconds kLongestTry{2};
 constexpr int kBacklog = 4096;
@@ -40,7 +40,7 @@ UniqueFd socket_for(const addrinfo& address) {
 // The events that came; none at the deadline.
 short await(const UniqueFd& fd, short event, const Deadline& deadline) {
   pollfd wanted{.fd = fd.get(), .events = event};
-  while (poll(&wanted, 1, deadline.poll_ms(kLongestPoll)) <= 0 && !deadline.passed()) {
+  while (poll(&wanted, 1, deadline.poll_ms(kLongestSocketPoll)) <= 0 && !deadline.passed()) {
   }
   return wanted.revents;
 }

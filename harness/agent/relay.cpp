@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kMostGuests = 256;
 // Between a guest's lines, and between tries of its socket.
 constexpr Seconds kPause{0.5};
-constexpr Seconds kTick{1};
+constexpr Seconds kRelayTick{1};
 constexpr Seconds kSendLimit{2};
 
 }  // namespace
@@ -46,7 +46,7 @@ void Relay::serve(const health::Guest& guest, const std::stop_token& stop) {
         if (UniqueFd socket = connect_unix(guest.channel_socket)) {
           channel.emplace(std::move(socket));
         }
-      } else if (const auto line = channel->receive(Deadline(kTick))) {
+      } else if (const auto line = channel->receive(Deadline(kRelayTick))) {
         if (!line->empty()) {
           channel->send(encode(take(guest.name, *line, sender, stop)), Deadline(kSendLimit));
         }

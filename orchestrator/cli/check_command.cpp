@@ -21,7 +21,7 @@ namespace {
 using health::Fix;
 using health::Source;
 
-struct Arguments {
+struct CheckArguments {
   health::SourceChoices sources;
   std::string profile;
   std::string since;
@@ -81,7 +81,7 @@ Source profile_source(const RunHeader& header) {
           }};
 }
 
-std::vector<Source> sources_for(const Arguments& arguments, const RunHeader& header) {
+std::vector<Source> sources_for(const CheckArguments& arguments, const RunHeader& header) {
   health::SourceSettings settings = arguments.sources.settings();
   if (arguments.profile.empty()) {
     return arguments.sources.sources(settings);
@@ -167,7 +167,7 @@ std::string text_of(const health::NodeHealth& found, const Strings& doubts, cons
 }
 
 // It goes on from a running agent's state, which has the slow sources and the counters' past.
-health::Ledger look_once(const Arguments& arguments, std::vector<Source> sources,
+health::Ledger look_once(const CheckArguments& arguments, std::vector<Source> sources,
                          const health::FaultCatalog& catalog, const Deadline& deadline,
                          health::Ledger ledger) {
   const fs::path root = arguments.sources.sysroot;
@@ -182,7 +182,7 @@ health::Ledger look_once(const Arguments& arguments, std::vector<Source> sources
   return watcher.ledger();
 }
 
-ExitStatus check(const Session& session, const Arguments& arguments) {
+ExitStatus check(const Session& session, const CheckArguments& arguments) {
   const Deadline deadline{Seconds(positive_seconds("--deadline", arguments.deadline))};
   const double since_s = arguments.since.empty() ? 0 : positive_seconds("--since", arguments.since);
   // One look cannot tell how long a rail has been down, and the next job must not land on it.
@@ -234,7 +234,7 @@ ExitStatus check(const Session& session, const Arguments& arguments) {
 }  // namespace
 
 Commands check_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<CheckArguments>();
   std::vector<Option> options{
       {"--profile", "Also see that the parts and rails are as this profile has them",
        &given->profile},

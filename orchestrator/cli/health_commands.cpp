@@ -20,7 +20,7 @@ using health::Fix;
 
 constexpr size_t kMostShown = 50;
 
-struct Arguments {
+struct ScanArguments {
   std::string file;
   Strings words;
   std::string catalog;
@@ -39,7 +39,7 @@ UniqueFd open_log(const std::string& file) {
   }
 }
 
-ExitStatus scan(const Session& session, const Arguments& arguments) {
+ExitStatus scan(const Session& session, const ScanArguments& arguments) {
   if (arguments.lists_keywords) {
     return session.print(json::object{{"keywords", to_json(health::scan_keywords())}},
                          join(health::scan_keywords(), "\n") + "\n");
@@ -93,7 +93,7 @@ ExitStatus list_faults(const Session& session, const health::FaultCatalog& catal
   return session.print(json::object{{"faults", listed}}, format_table(rows));
 }
 
-ExitStatus explain(const Session& session, const Arguments& arguments) {
+ExitStatus explain(const Session& session, const ScanArguments& arguments) {
   const health::FaultCatalog catalog = arguments.faults();
   if (arguments.words.empty()) {
     return list_faults(session, catalog);
@@ -122,7 +122,7 @@ ExitStatus explain(const Session& session, const Arguments& arguments) {
 }  // namespace
 
 Commands health_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<ScanArguments>();
   const Option catalog{"--catalog",
                        "A site's changes to the catalog of faults; by default $REQUAL_CATALOG",
                        &given->catalog};

@@ -15,7 +15,7 @@
 namespace requal::cli {
 namespace {
 
-struct Arguments {
+struct LabArguments {
   int hosts = 1;
   bool kvm = false;
   std::string host;
@@ -39,7 +39,7 @@ std::string gpu_text(const GpuStack& stack) {
   return text;
 }
 
-ExitStatus build_image(const Session& session, const Arguments& arguments) {
+ExitStatus build_image(const Session& session, const LabArguments& arguments) {
   if (arguments.gpu.places.empty() && !arguments.gpu.driver.empty()) {
     throw InputError("--driver needs --gpu-source");
   }
@@ -60,7 +60,7 @@ ExitStatus build_image(const Session& session, const Arguments& arguments) {
                                    image.gpu ? gpu_text(*image.gpu) : "", image.manifest.string()));
 }
 
-ExitStatus lab_up(const Session& session, const Arguments& arguments) {
+ExitStatus lab_up(const Session& session, const LabArguments& arguments) {
   if (arguments.hosts < 1 || arguments.hosts > lab::kMaxHosts) {
     throw InputError(fmt::format("--hosts must be from 1 to {}", lab::kMaxHosts));
   }
@@ -69,7 +69,7 @@ ExitStatus lab_up(const Session& session, const Arguments& arguments) {
                        fmt::format("The lab has {}. Try `requal qualify lab-1`.\n", join(names)));
 }
 
-ExitStatus lab_fault(const Session& session, const Arguments& arguments) {
+ExitStatus lab_fault(const Session& session, const LabArguments& arguments) {
   Progress progress;
   const bool struck = lab::inject(session.site(), arguments.host, arguments.fault, progress);
   progress.close();
@@ -81,7 +81,7 @@ ExitStatus lab_fault(const Session& session, const Arguments& arguments) {
                   lab::fault_named(arguments.fault).description));
 }
 
-ExitStatus lab_faults(const Session& session, const Arguments&) {
+ExitStatus lab_faults(const Session& session, const LabArguments&) {
   json::array listed;
   std::vector<Strings> rows;
   for (const lab::Fault& fault : lab::all_faults()) {
@@ -91,7 +91,7 @@ ExitStatus lab_faults(const Session& session, const Arguments&) {
   return session.print(json::object{{"faults", listed}}, format_table(rows));
 }
 
-ExitStatus lab_heal(const Session& session, const Arguments& arguments) {
+ExitStatus lab_heal(const Session& session, const LabArguments& arguments) {
   Progress progress;
   lab::heal(session.site(), arguments.host, progress);
   progress.close();
@@ -99,7 +99,7 @@ ExitStatus lab_heal(const Session& session, const Arguments& arguments) {
                        arguments.host + " has no faults.\n");
 }
 
-ExitStatus lab_down(const Session& session, const Arguments&) {
+ExitStatus lab_down(const Session& session, const LabArguments&) {
   Progress progress;
   const Strings names = lab::take_down(session.site(), progress);
   progress.close();
@@ -111,7 +111,7 @@ ExitStatus lab_down(const Session& session, const Arguments&) {
 }  // namespace
 
 Commands lab_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<LabArguments>();
   const Option host{"HOST", "A lab host", &given->host, true};
   return {
       {"image", "The test VM's image"},

@@ -10,7 +10,7 @@
 namespace requal::cli {
 namespace {
 
-struct Arguments {
+struct ServeArguments {
   std::string config;
   std::string listen;
   std::string catalog;
@@ -19,7 +19,7 @@ struct Arguments {
   bool prints_table = false;
 };
 
-ExitStatus serve(const Session& session, const Arguments& arguments) {
+ExitStatus serve(const Session& session, const ServeArguments& arguments) {
   server::Settings settings = arguments.config.empty()
                                   ? server::Settings()
                                   : server::read_settings(arguments.config, session.site());
@@ -71,7 +71,7 @@ std::string route_table(const api::Routes& routes) {
   return table;
 }
 
-ExitStatus print_openapi(const Session& session, const Arguments& arguments) {
+ExitStatus print_openapi(const Session& session, const ServeArguments& arguments) {
   const api::Routes routes = api::all_routes();
   const json::value document = api::openapi_document(routes);
   return session.print(document,
@@ -81,7 +81,7 @@ ExitStatus print_openapi(const Session& session, const Arguments& arguments) {
 }  // namespace
 
 Commands serve_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<ServeArguments>();
   return {{"serve",
            "Run the remediation engine, its API and the console",
            {{"--config", "A file of clusters, webhooks and TLS", &given->config},

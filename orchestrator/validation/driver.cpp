@@ -122,13 +122,13 @@ class Driver {
 
   void run_effects(const std::stop_token& stop) {
     try {
-      EffectThreads crew;
-      while (has_effects() || !crew.is_idle()) {
-        crew.keep_to(run_.journal.pending);
+      EffectThreads threads;
+      while (has_effects() || !threads.is_idle()) {
+        threads.keep_to(run_.journal.pending);
         for (const Effect& effect : has_effects() ? run_.journal.pending : std::vector<Effect>{}) {
-          crew.start(site_, effect, hosts_.at(effect.host), stop);
+          threads.start(site_, effect, hosts_.at(effect.host), stop);
         }
-        take(crew.next_event());
+        take(threads.next_event());
       }
     } catch (const LeaseLost&) {
       throw;

@@ -24,7 +24,7 @@ namespace {
 
 // Unpinning a large VM's memory and resetting its devices takes minutes.
 constexpr Seconds kTeardownLimit{240};
-constexpr Seconds kBetweenLooks{0.05};
+constexpr Seconds kStepPoll{0.05};
 constexpr Seconds kTimeToFinish{20};
 constexpr const char* kConsoleFile = "console.log";
 
@@ -213,7 +213,7 @@ void HostSteps::record_console() {
 void HostSteps::watch(GuestSession& session, const std::stop_token& stop) {
   if (!order_.serves()) {
     // A peer that does not come up within its own deadlines ends the run, and so this wait.
-    while (order_.job.peering && !peer_sync_.peer_is_up && sleep_for(kBetweenLooks, stop)) {
+    while (order_.job.peering && !peer_sync_.peer_is_up && sleep_for(kStepPoll, stop)) {
     }
     watch_guest(vm_, session, limits_for(order_), stop);
     return;
@@ -362,8 +362,7 @@ void HostSteps::remove_vm() {
   }
   const Seconds limit = kTeardownLimit + time_for_memory(order_);
   for (const Deadline deadline(limit);
-       through_an_outage([&] { return vm_.state(); }) != VmState::absent;
-       sleep_for(kBetweenLooks)) {
+       through_an_outage([&] { return vm_.state(); }) != VmState::absent; sleep_for(kStepPoll)) {
     // libvirt may give up on a QEMU that is still ending.
     if (deadline.passed()) {
       vm_.destroy();

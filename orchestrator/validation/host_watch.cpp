@@ -5,7 +5,7 @@
 namespace requal {
 namespace {
 
-constexpr Seconds kBetweenLooks{10};
+constexpr Seconds kHostHealthPoll{10};
 // An agent saves an event within this time.
 constexpr Seconds kTimeToSave{7};
 
@@ -16,7 +16,7 @@ HostWatch::HostWatch(Command shell, const std::stop_source& halt)
   look({});
   if (last_seen_) {
     thread_ = std::jthread([this](const std::stop_token& stop) {
-      while (sleep_for(kBetweenLooks, stop)) {
+      while (sleep_for(kHostHealthPoll, stop)) {
         look(stop);
       }
     });

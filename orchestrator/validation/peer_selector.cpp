@@ -10,7 +10,7 @@ namespace requal {
 namespace {
 
 constexpr int kCandidates = 16;
-constexpr Seconds kBetweenLooks{1};
+constexpr Seconds kPeerPoll{1};
 
 bool uses_rails(const Preparation& prepared) {
   return !prepared.peer_checks.empty() ||
@@ -99,7 +99,7 @@ std::optional<std::string> PeerSelector::await_next(bool takes_unverified, Obser
       observer.stage(fmt::format("Waiting up to {} for a peer, such as {}, which is in a run",
                                  format_duration(wait_left_), likely));
     }
-    if (!sleep_for(std::min(kBetweenLooks, deadline.left()), stop)) {
+    if (!sleep_for(std::min(kPeerPoll, deadline.left()), stop)) {
       return std::nullopt;
     }
   }

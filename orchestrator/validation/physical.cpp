@@ -12,7 +12,7 @@ namespace requal {
 namespace {
 
 constexpr Seconds kDriverLimit{60};
-constexpr Seconds kBetweenLooks{0.5};
+constexpr Seconds kDriverPoll{0.5};
 
 class EmbeddedAttachment final : public Attachment {
  public:
@@ -101,7 +101,7 @@ class PassthroughAttachment final : public Attachment {
   std::map<std::string, std::string> restore(const Order& order, TestVm& vm) override {
     std::map<std::string, std::string> away;
     Strings reattached;
-    for (const Deadline deadline(kDriverLimit); !deadline.passed(); sleep_for(kBetweenLooks)) {
+    for (const Deadline deadline(kDriverLimit); !deadline.passed(); sleep_for(kDriverPoll)) {
       const HostFacts now{.devices = read_devices(vm.host_devices())};
       away.clear();
       for (const PassedDevice& device : order.topology.devices()) {

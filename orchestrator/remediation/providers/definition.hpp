@@ -65,8 +65,8 @@ class Definition {
   // Takes out every CD drive too, since cloud-init could not choose between two seeds.
   void set_seed(const std::string& path);
 
-  // The host's PCI devices that it has. Throws remediation::Hopeless if it has any other device of
-  // the host, for which no other host can be told to have a match.
+  // The host's PCI devices that it has. Throws remediation::PermanentError if it has any other
+  // device of the host, for which no other host can be told to have a match.
   [[nodiscard]] Strings host_devices() const;
   // libvirt is told to detach each one that the new host has not bound to VFIO by itself.
   void replace_host_devices(const std::map<std::string, std::string>& new_by_old,

@@ -6,8 +6,8 @@
 namespace requal::providers {
 
 // The new PCI address by the old. The third GPU of one host, counted by address, becomes the third
-// of the other. Throws remediation::Hopeless if one has no match, or the rules by which a device is
-// taken from a host refuse its match.
+// of the other. Throws remediation::PermanentError if one has no match, or the rules by which a
+// device is taken from a host refuse its match.
 std::map<std::string, std::string> map_devices(const Strings& addresses, const Host& source,
                                                const Host& target, const HostFacts& target_facts,
                                                const Snapshot& target_files);

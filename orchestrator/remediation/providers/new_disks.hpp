@@ -14,8 +14,8 @@ struct DiskSizes {
   std::map<std::string, uint64_t> scratch_bytes;  // by the disk's name
 };
 
-// Of the root disk, and of the others that are disposable. Throws remediation::Hopeless if one of
-// them cannot be replaced.
+// Of the root disk, and of the others that are disposable. Throws remediation::PermanentError if
+// one of them cannot be replaced.
 DiskSizes sizes_of(const TenantFacts& old, const Strings& scratch);
 
 // Makes a root disk, blank scratch disks and a seed on the VM's host, and defines the VM with them.

@@ -10,9 +10,9 @@ namespace requal {
 namespace {
 
 // A host with terabytes of memory takes a quarter of an hour to boot.
-constexpr Seconds kUsualDeadline{1800};
+constexpr Seconds kUsualPowerDeadline{1800};
 constexpr Seconds kLookLimit{60};
-constexpr Seconds kBetweenLooks{5};
+constexpr Seconds kHostReturnPoll{5};
 
 providers::PowerCycle command_power_cycle(const Command& given) {
   return [given](const std::string& host, const Deadline& deadline, const std::stop_token& stop) {
@@ -45,7 +45,7 @@ class GuardedSwitch final : public remediation::PowerSwitch {
     const Deadline deadline(limit_);
     cycle_(host.name, deadline, stop);
     while (!answers(host, stop)) {
-      if (deadline.passed() || !sleep_for(kBetweenLooks, stop)) {
+      if (deadline.passed() || !sleep_for(kHostReturnPoll, stop)) {
         throw TimeoutError(host.name + " is on again, and libvirt there does not answer yet");
       }
     }
@@ -110,7 +110,7 @@ std::unique_ptr<remediation::PowerSwitch> make_power_switch(const ConfigNode& se
   return std::make_unique<GuardedSwitch>(
       has_command ? command_power_cycle(command_of(settings.at("command"), folder))
                   : providers::redfish_power_cycle(settings, folder),
-      deadline_of(settings, kUsualDeadline), site);
+      deadline_of(settings, kUsualPowerDeadline), site);
 }
 
 }  // namespace requal

@@ -11,9 +11,6 @@
 namespace requal {
 namespace {
 
-constexpr Seconds kDownloadLimit{3600};
-constexpr Seconds kToolLimit{600};
-
 bool fits(const std::string& text, const Strings& patterns) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;

@@ -8,6 +8,9 @@
 
 namespace requal {
 
+inline constexpr Seconds kDownloadLimit{3600};
+inline constexpr Seconds kToolLimit{600};  // of any other step of building an image
+
 struct Package {
   std::string name;
   std::string version;  // with no epoch

@@ -19,8 +19,6 @@ namespace {
 
 // Part of the cache key. Raise it when this file makes something else of the same recipe.
 constexpr std::string_view kBuilderVersion = "1";
-constexpr Seconds kDownloadLimit{3600};
-constexpr Seconds kToolLimit{600};
 
 class BaseBuilder {
  public:

@@ -14,7 +14,6 @@ namespace {
 constexpr const char* kDebian = "debian";
 constexpr const char* kLibraries = "usr/lib/x86_64-linux-gnu";
 constexpr Seconds kCompileLimit{3600};
-constexpr Seconds kToolLimit{600};
 
 bool is_folder(const std::string& place) { return place.starts_with('/'); }
 

@@ -11,7 +11,6 @@
 namespace requal {
 namespace {
 
-constexpr uint64_t kMibPerGib = 1024;
 constexpr uint64_t kFirmwaresWindowMib = 32 * kMibPerGib;
 // A B300's, which is the largest that we know of.
 constexpr uint64_t kLargestGpuBarMib = 512 * kMibPerGib;

@@ -12,7 +12,6 @@
 namespace requal {
 namespace {
 
-constexpr uint64_t kMibPerGib = 1024;
 constexpr uint64_t kSmallHugePageMib = 2;
 
 using Amounts = std::vector<uint64_t>;  // one for each node

@@ -6,6 +6,8 @@
 
 namespace requal {
 
+inline constexpr uint64_t kMibPerGib = 1024;
+
 // The most memory that any check of the job is set to test.
 double memory_tested_by(const Job& job);
 

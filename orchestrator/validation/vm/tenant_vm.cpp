@@ -11,7 +11,7 @@ namespace {
 // Pinning or unpinning a large VM's memory, and resetting its devices, takes minutes.
 constexpr Seconds kPowerLimit{900};
 constexpr Seconds kCallLimit{120};
-constexpr Seconds kBetweenLooks{0.2};
+constexpr Seconds kPowerPoll{0.2};
 // A guest that is still booting misses the button.
 constexpr Seconds kBetweenPresses{5};
 // The worker makes one call at a time, so a long upload must leave room for others.
@@ -70,13 +70,13 @@ void TenantVm::start(const std::string& disk, uint64_t size_bytes) {
 void TenantVm::power_off(Seconds grace) {
   Deadline next_press(Seconds(0));
   for (const Deadline deadline(grace); !deadline.passed() && is_on();
-       sleep_for(kBetweenLooks, stop_)) {
+       sleep_for(kPowerPoll, stop_)) {
     if (next_press.passed()) {
       call({TenantCall::shut_down});
       next_press = Deadline(kBetweenPresses);
     }
   }
-  for (const Deadline deadline(kPowerLimit); is_on(); sleep_for(kBetweenLooks, stop_)) {
+  for (const Deadline deadline(kPowerLimit); is_on(); sleep_for(kPowerPoll, stop_)) {
     if (deadline.passed()) {
       throw TimeoutError(
           fmt::format("{} is still on after {}", name_, format_duration(kPowerLimit)));

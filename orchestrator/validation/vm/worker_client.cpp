@@ -16,7 +16,7 @@ namespace {
 
 constexpr Seconds kStartLimit{30};
 constexpr Seconds kRestartInterval{3};
-constexpr Seconds kBetweenLooks{2};
+constexpr Seconds kWorkerPoll{2};
 
 void kill_peer(const LineStream& stream) {
   ucred peer{};
@@ -76,7 +76,7 @@ WorkerReply WorkerLink::ask(LineStream& worker, const WorkerRequest& request, Se
   worker.send(encode(request), deadline);
   std::optional<std::string> line;
   do {
-    line = worker.receive(Deadline(std::min(deadline.left(), kBetweenLooks)));
+    line = worker.receive(Deadline(std::min(deadline.left(), kWorkerPoll)));
   } while (!line && !deadline.passed() &&
            (call == VmCall::create_paused || !stop_.stop_requested()));
   if (!line) {
