@@ -9,6 +9,7 @@ class Storm : public Rules {
   // All nodes but the last have a repair, and wait in turn for the budget and for their pool.
   void rage(int size) {
     nodes.clear();
+    acts.clear();
     stored = {};
     build(size, 0);
     set_policy(std::string(kAllAutomatic) + "breaker: {least: 1000, most: 1000}");

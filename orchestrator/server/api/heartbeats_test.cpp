@@ -14,9 +14,9 @@ class Heartbeats : public OnEachDatabase {
     Server(const Site& site, const server::Settings& settings)
         : core(site, health::FaultCatalog()), gate(core, settings, kOwnersSecret) {}
 
-    HttpResponse post(const std::string& secret, const std::string& target, const std::string& body,
+    HttpResponse post(const std::string& bearer, const std::string& target, const std::string& body,
                       const std::string& method = "POST") {
-      return gate.answer({method, target, {{"authorization", "Bearer " + secret}}, body});
+      return gate.answer({method, target, {{"authorization", "Bearer " + bearer}}, body});
     }
 
     server::Core core;
