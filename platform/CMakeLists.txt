@@ -4,7 +4,7 @@ find_package(yaml-cpp REQUIRED)
 requal_library(platform
   SOURCES clock.cpp config.cpp csv.cpp digest.cpp file.cpp identity.cpp json.cpp line_stream.cpp
           locations.cpp memory.cpp pci.cpp process.cpp shared_library.cpp signals.cpp tcp.cpp text.cpp
-          text_file.cpp
+          text_file.cpp log_writer.cpp secret.cpp
   PUBLIC Boost::json fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto yaml-cpp)
 set_source_files_properties(identity.cpp PROPERTIES
@@ -15,13 +15,17 @@ endif()
 
 find_package(CLI11 REQUIRED)
 requal_library(options SOURCES options.cpp usage_text.cpp PUBLIC platform PRIVATE CLI11::CLI11)
+# Only its header is used here: a program loads libcurl when it first calls out.
+find_package(CURL 7.87 REQUIRED)
 requal_library(http
-  SOURCES connection.cpp http.cpp metrics_page.cpp
+  SOURCES connection.cpp http.cpp http_client.cpp http_server.cpp metrics_page.cpp webhook.cpp
   PUBLIC platform
   PRIVATE Boost::url OpenSSL::SSL)
+target_include_directories(http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
 requal_test(platform_test
   SOURCES config_test.cpp csv_test.cpp http_test.cpp process_test.cpp text_test.cpp
+          log_writer_test.cpp proxy_test.cpp webhook_test.cpp
   LINK http)
 
 requal_library(calendar SOURCES calendar.cpp PUBLIC platform PRIVATE cctz)

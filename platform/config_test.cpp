@@ -77,6 +77,8 @@ TEST(TextFile, ReadsWhatWindowsSaves) {
   EXPECT_EQ(read("\xEF\xBB\xBFx\r\ny\r"), "x\ny\n");
   EXPECT_EQ(read(std::string("\xFF\xFEx\0\r\0\n\0", 8)), "x\n");
   EXPECT_EQ(read("5 \xB5s"), "5 µs");
+  EXPECT_EQ(read(std::string(100'000, '\x80')).size(), 300'000);
+  EXPECT_THAT(refusal([&] { read("\xEF\xBB\xBFµs\n\xB5s"); }), HasSubstr("f:2: this is not text"));
   EXPECT_THAT(refusal([&] { read(std::string("PK\0\3", 4)); }), HasSubstr("not a text file"));
   EXPECT_THAT(refusal([] { read_text_file("/dev/zero", kMiB); }), HasSubstr("limit of 1 MiB"));
 }

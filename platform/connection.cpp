@@ -10,7 +10,6 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -69,9 +68,6 @@ void use_identity(SSL_CTX* tls, const Trust& trust) {
   const char* name = "the client's certificate";
   const auto chain = certificates_in(trust.certificate_pem, name);
   expect_loaded(SSL_CTX_use_certificate(tls, chain[0].get()), name);
-  for (const auto& issuer : std::span(chain).subspan(1)) {
-    expect_loaded(static_cast<int>(SSL_CTX_add1_chain_cert(tls, issuer.get())), name);
-  }
   const std::shared_ptr<EVP_PKEY> key(
       PEM_read_bio_PrivateKey(reader_of(trust.key_pem).get(), nullptr, no_passphrase, nullptr),
       EVP_PKEY_free);
@@ -81,24 +77,16 @@ void use_identity(SSL_CTX* tls, const Trust& trust) {
 
 }  // namespace
 
-TlsSettings client_tls(const Trust& trust) {
-  TlsSettings tls = new_settings(TLS_client_method());
-  SSL_CTX_set_verify(tls.get(), trust.takes_any_certificate ? SSL_VERIFY_NONE : SSL_VERIFY_PEER,
-                     nullptr);
+void check_trust(const Trust& trust) {
+  const TlsSettings tls = new_settings(TLS_client_method());
   if (!trust.certificate_pem.empty() || !trust.key_pem.empty()) {
     use_identity(tls.get(), trust);
   }
   if (!trust.ca_pem.empty()) {
-    const char* name = "the authority's certificate";
-    for (const auto& authority : certificates_in(trust.ca_pem, name)) {
-      expect_loaded(X509_STORE_add_cert(SSL_CTX_get_cert_store(tls.get()), authority.get()), name);
-    }
+    certificates_in(trust.ca_pem, "the authority's certificate");
   } else if (!trust.ca_file.empty()) {
     expect_loaded(SSL_CTX_load_verify_file(tls.get(), trust.ca_file.c_str()), trust.ca_file);
-  } else if (!trust.takes_any_certificate) {
-    SSL_CTX_set_default_verify_paths(tls.get());
   }
-  return tls;
 }
 
 TlsSettings server_tls(const fs::path& certificate_file, const fs::path& key_file) {
@@ -110,7 +98,7 @@ TlsSettings server_tls(const fs::path& certificate_file, const fs::path& key_fil
   return tls;
 }
 
-Connection::Connection(UniqueFd fd, const TlsSettings& tls, const std::string& expected_host)
+Connection::Connection(UniqueFd fd, const TlsSettings& tls)
     : fd_(std::move(fd)), tls_(tls ? SSL_new(tls.get()) : nullptr, SSL_free) {
   fcntl(fd_.get(), F_SETFL, O_NONBLOCK);
   const int yes = 1;
@@ -121,16 +109,7 @@ Connection::Connection(UniqueFd fd, const TlsSettings& tls, const std::string& e
   if (!tls_ || SSL_set_fd(tls_.get(), fd_.get()) != 1) {
     throw std::runtime_error("TLS cannot start: " + tls_complaint());
   }
-  if (expected_host.empty()) {
-    SSL_set_accept_state(tls_.get());
-    return;
-  }
-  SSL_set_connect_state(tls_.get());
-  const char* host = expected_host.c_str();
-  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_.get()), host) != 1 &&
-      (SSL_set1_host(tls_.get(), host) != 1 || SSL_set_tlsext_host_name(tls_.get(), host) != 1)) {
-    throw std::runtime_error("TLS cannot start: " + tls_complaint());
-  }
+  SSL_set_accept_state(tls_.get());
 }
 
 void Connection::wait_until(const Deadline& deadline, const std::stop_token& stop) {
@@ -156,11 +135,6 @@ bool Connection::await_tls(int result) const {
   }
   if (error == SSL_ERROR_ZERO_RETURN) {
     return false;
-  }
-  const long verdict = SSL_get_verify_result(tls_.get());
-  if (verdict != X509_V_OK && SSL_get_verify_mode(tls_.get()) != SSL_VERIFY_NONE) {
-    throw std::runtime_error(std::string("its certificate is not trusted: ") +
-                             X509_verify_cert_error_string(verdict));
   }
   throw std::runtime_error("TLS failed: " + tls_complaint());
 }

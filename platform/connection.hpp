@@ -26,14 +26,14 @@ struct Trust {
 using TlsSettings = std::shared_ptr<ssl_ctx_st>;
 
 // These throw InputError.
-TlsSettings client_tls(const Trust& trust);
+void check_trust(const Trust& trust);
 TlsSettings server_tls(const fs::path& certificate_file, const fs::path& key_file);
 
-// Its calls throw TimeoutError at the deadline or the stop, and otherwise std::runtime_error.
+// A server's end. Its calls throw TimeoutError at the deadline or the stop, and otherwise
+// std::runtime_error.
 class Connection {
  public:
-  // A client names the host that it expects; a server gives none.
-  Connection(UniqueFd fd, const TlsSettings& tls, const std::string& expected_host = "");
+  Connection(UniqueFd fd, const TlsSettings& tls);
 
   void wait_until(const Deadline& deadline, const std::stop_token& stop);
   // 0 once the other end has closed.

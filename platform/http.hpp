@@ -1,7 +1,5 @@
 #pragma once
-#include <atomic>
 #include <functional>
-#include <list>
 #include <map>
 #include <optional>
 #include <thread>
@@ -46,16 +44,18 @@ struct Url {
 // Throws InputError.
 Url parse_url(const std::string& text);
 
-// Talks to one server, and keeps its connection. It follows no redirect.
+// Talks to one server through libcurl, and keeps its connection. It follows no redirect. It uses
+// the proxy that the environment names, but never for loopback. For one thread at a time.
 class HttpClient {
  public:
   static constexpr size_t kMostBodyBytes = 16 * kMiB;
 
   // Throws InputError.
-  explicit HttpClient(Url url, const Trust& trust = {}, size_t most_body_bytes = kMostBodyBytes);
+  explicit HttpClient(Url url, Trust trust = {}, size_t most_body_bytes = kMostBodyBytes);
 
   [[nodiscard]] const Url& url() const { return url_; }
-  // The request may arrive twice. Throws std::runtime_error if there is no response.
+  // The request may arrive twice. Throws std::runtime_error if there is no response, and at
+  // once at `stop`.
   HttpResponse send(const HttpRequest& request, const Deadline& deadline,
                     const std::stop_token& stop = {});
   // Hands over the body of a success as it comes, on a connection of its own, and returns at its
@@ -65,21 +65,22 @@ class HttpClient {
                       const std::stop_token& stop) const;
 
  private:
-  [[nodiscard]] Connection connect(const Deadline& deadline) const;
-
   Url url_;
-  std::string server_name_;
+  Trust trust_;
   size_t most_body_bytes_;
-  TlsSettings tls_;
-  std::optional<Connection> connection_;
+  std::shared_ptr<void> pool_;  // of connections; null before the first request
 };
 
 struct HttpLimits {
-  size_t connections = 8;  // one more is closed at once
+  // And no more than half of the files that the process may open. One more takes the place of the
+  // one that has waited longest for its request, and is closed only if all are being answered.
+  size_t connections = 8;
   size_t body_bytes = 64 * kKiB;
   Seconds request{10};  // to arrive whole
   // The answer to what is too large (413) or no HTTP (400). Unset, it has no body.
   std::function<HttpResponse(int status)> refusal;
+  // Asked, with the head alone, about a body that may be over `body_bytes`.
+  std::function<size_t(const HttpRequest& head)> larger_body_bytes;
 };
 
 // Serves until it is destroyed, with a thread for each connection.
@@ -90,18 +91,6 @@ class HttpServer {
   HttpServer(UniqueFd listener, Handler handler, HttpLimits limits = {}, TlsSettings tls = {});
 
  private:
-  struct Visit {
-    std::atomic<bool> is_over = false;
-    std::jthread thread;
-  };
-
-  void accept_all(const std::stop_token& stop);
-  void serve(Connection& connection, const std::string& peer, const std::stop_token& stop) const;
-
-  UniqueFd listener_;
-  Handler handler_;
-  HttpLimits limits_;
-  TlsSettings tls_;
   std::jthread acceptor_;
 };
 

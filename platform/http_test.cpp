@@ -1,5 +1,7 @@
 #include <future>
 
+#include <fmt/format.h>
+
 #include "platform/http_testing.hpp"
 #include "platform/line_stream.hpp"
 #include "platform/process.hpp"
@@ -112,6 +114,90 @@ TEST(Http, AServerThatSaysNothingMeetsTheDeadline) {
               HasSubstr("line end"));
 }
 
+TEST(Http, AStopEndsTheWaitForAServerThatSaysNothing) {
+  const UniqueFd listener = listen_tcp({"127.0.0.1", 0});
+  HttpClient client({.endpoint = {"127.0.0.1", port_of(listener)}});
+  std::stop_source source;
+  UniqueFd taken;
+  const std::jthread stopper([&] {
+    taken = accept_connection(listener, soon());
+    source.request_stop();
+  });
+  EXPECT_THAT(refusal<std::runtime_error>([&] {
+                client.send({.target = "/"}, Deadline(std::chrono::hours(1)), source.get_token());
+              }),
+              HasSubstr("interrupted"));
+}
+
+TEST(Http, ARequestGoesAsItIsGivenAndToNoOtherServer) {
+  const LocalServer other([](const HttpRequest&) {
+    ADD_FAILURE() << "the token came here";
+    return HttpResponse();
+  });
+  const LocalServer server([&](const HttpRequest& request) {
+    return HttpResponse{307, {{"location", other.url()}}, echo(request).body};
+  });
+  HttpClient client(parse_url(server.url()));
+  const HttpResponse moved = client.send({"DELETE", "/a/../b", {{"authorization", "x"}}}, soon());
+  EXPECT_EQ(moved.status, 307);
+  EXPECT_EQ(moved.body, "DELETE /a/../b ");
+  const std::string steering = "@" + describe(parse_url(other.url()).endpoint);
+  EXPECT_THAT(refusal<std::runtime_error>([&] { client.send({.target = steering}, soon()); }),
+              HasSubstr("must be a path"));
+}
+
+TEST(Http, IdleConnectionsMakeWayAndOneThatIsBeingAnsweredStays) {
+  UniqueFd listener = listen_tcp({"127.0.0.1", 0});
+  const Endpoint at{"127.0.0.1", port_of(listener)};
+  std::promise<void> has_begun;
+  std::promise<void> may_end;
+  const HttpServer server(std::move(listener),
+                          [&](const HttpRequest& request) {
+                            if (request.target == "/slow") {
+                              has_begun.set_value();
+                              may_end.get_future().wait_for(Seconds(60));
+                            }
+                            return echo(request);
+                          },
+                          {.connections = 4, .request = std::chrono::hours(1)});
+  LineStream slow(connect_tcp(at, soon()));
+  slow.send_bytes("GET /slow HTTP/1.1\r\n\r\n", soon());
+  has_begun.get_future().wait();
+  std::vector<LineStream> idle;
+  for (int count = 0; count < 10; ++count) {
+    for (const char* start : {"", "GET / HT", "PUT / HTTP/1.1\r\nContent-Length: 9\r\n\r\n1"}) {
+      idle.emplace_back(connect_tcp(at, soon())).send_bytes(start, soon());
+    }
+  }
+  EXPECT_EQ(HttpClient({.endpoint = at}).send({.target = "/"}, soon()).body, "GET / ");
+  EXPECT_THROW(idle.front().receive_bytes(soon()), StreamClosed);
+  may_end.set_value();
+  EXPECT_THAT(slow.receive_bytes(soon()), HasSubstr("GET /slow"));
+}
+
+TEST(Http, ALargerBodyIsTakenOnlyWhereItsHeadAllows) {
+  UniqueFd listener = listen_tcp({"127.0.0.1", 0});
+  const Endpoint at{"127.0.0.1", port_of(listener)};
+  const HttpServer server(std::move(listener), echo,
+                          {.body_bytes = 2, .larger_body_bytes = [](const HttpRequest& head) {
+                             return head.target == "/large" ? 4U : 0U;
+                           }});
+  const auto status_of = [&](const std::string& target, const std::string& body) {
+    LineStream chunked(connect_tcp(at, soon()));
+    chunked.send_bytes(
+        fmt::format("PUT {} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{}\r\n{}\r\n0\r\n\r\n",
+                    target, body.size(), body),
+        soon());
+    const int status = HttpClient({.endpoint = at}).send({"PUT", target, {}, body}, soon()).status;
+    EXPECT_THAT(chunked.receive_bytes(soon()), HasSubstr(fmt::format(" {} ", status)));
+    return status;
+  };
+  EXPECT_EQ(status_of("/", "12"), 200);
+  EXPECT_EQ(status_of("/", "123"), 413);
+  EXPECT_EQ(status_of("/large", "1234"), 200);
+  EXPECT_EQ(status_of("/large", "12345"), 413);
+}
+
 TEST(Http, TlsTakesOnlyATrustedCertificateForTheRightHost) {
   const Scratch scratch;
   run_tool({.argv = {"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", "key",
@@ -127,9 +213,9 @@ TEST(Http, TlsTakesOnlyATrustedCertificateForTheRightHost) {
   };
   EXPECT_EQ(ask(server.url(), {scratch / "cert"}), "GET / ");
   EXPECT_EQ(ask(server.url(), {.takes_any_certificate = true}), "GET / ");
-  EXPECT_THAT(ask(server.url(), {}), HasSubstr("not trusted: self-signed"));
+  EXPECT_THAT(ask(server.url(), {}), AllOf(HasSubstr("not trusted"), HasSubstr("self-signed")));
   EXPECT_THAT(ask(replace_all(server.url(), "127.0.0.1", "localhost"), {scratch / "cert"}),
-              HasSubstr("hostname mismatch"));
+              AllOf(HasSubstr("not trusted"), HasSubstr("host name")));
   EXPECT_THAT(ask(server.url(), {scratch / "none"}), HasSubstr("No such file"));
   const std::string pem = slurp(scratch / "cert");
   EXPECT_EQ(

@@ -17,6 +17,7 @@
 #include "health/guests.hpp"
 #include "health/metrics.hpp"
 #include "health/watcher.hpp"
+#include "platform/log_writer.hpp"
 
 namespace requal::agent {
 namespace {
@@ -31,7 +32,7 @@ constexpr Seconds kBetweenEventSaves{5};
 constexpr Seconds kBetweenGuestLooks{10};
 constexpr Seconds kBeforeRetry{5};
 
-void remark(const std::string& text) { std::cerr << "requal-agent: " + printable(text) + "\n"; }
+void remark(const std::string& text) { service_log().write("requal-agent: " + printable(text)); }
 
 health::AgentState load_state(const AgentFolder& folder) {
   try {

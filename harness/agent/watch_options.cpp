@@ -7,20 +7,12 @@
 #include "platform/error.hpp"
 #include "platform/identity.hpp"
 #include "platform/locations.hpp"
-#include "platform/text_file.hpp"
+#include "platform/secret.hpp"
 
 namespace requal::agent {
 namespace {
 
 constexpr const char* kUsualMetrics = "127.0.0.1:7710";
-
-std::string read_secret(const std::string& option, const std::string& file) {
-  std::string secret(trim(read_text_file(file, 4 * kKiB)));
-  if (secret.empty() || printable(secret, secret.size()) != secret) {
-    throw InputError(fmt::format("{}: {} must hold one line", option, file));
-  }
-  return secret;
-}
 
 void expect_private(const std::string& option, const Url& url) {
   if (!url.is_private()) {
@@ -39,7 +31,7 @@ std::optional<Server> server_of(const WatchOptions& given) {
   Server server{health::parse_url_of("--server", url),
                 {given.ca_file},
                 given.token_file.empty() ? printable(trim(environment("REQUAL_TOKEN")))
-                                         : read_secret("--token-file", given.token_file)};
+                                         : read_secret(given.token_file)};
   if (!server.token.empty()) {
     expect_private("--server", server.url);
   }
@@ -55,7 +47,7 @@ std::optional<health::RedfishSettings> bmc_of(const WatchOptions& given) {
   }
   health::RedfishSettings bmc{health::parse_url_of("--redfish", given.redfish),
                               {given.redfish_ca_file, given.redfish_takes_any_certificate},
-                              read_secret("--redfish-credentials", given.redfish_credentials)};
+                              read_secret(given.redfish_credentials)};
   if (!contains(bmc.credentials, ":")) {
     throw InputError(fmt::format("--redfish-credentials: {} must hold USER:PASSWORD",
                                  given.redfish_credentials));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/cli/command.hpp"
+#include "orchestrator/server/api/bodies.hpp"
 #include "orchestrator/store/retention.hpp"
 #include "orchestrator/store/roster_records.hpp"
 #include "orchestrator/store/transfer.hpp"
@@ -20,16 +21,21 @@ struct Arguments {
   bool dry_run = false;
 };
 
-// The store is not opened unless a server is named, since it may be past opening.
+// These commands work on a folder of this machine, so a named server must be that folder's own.
 const fs::path& state_of(const Session& session) {
-  if (session.names_a_server()) {
-    static_cast<void>(session.open_store());
+  const fs::path& state_dir = session.site().state_dir;
+  const std::string& url = session.server().url;
+  const auto own = read_attribute(state_dir / api::LocalAccess::kFile);
+  if (!url.empty() && (!own || decode<api::LocalAccess>(*own).url != url)) {
+    throw InputError(
+        "`requal store` works on a state folder, and not through a server; give it on the server's "
+        "machine, with no --server and no REQUAL_SERVER");
   }
-  return session.site().state_dir;
+  return state_dir;
 }
 
 std::string database_name(const Session& session) {
-  Store store = session.open_store();
+  Store store(session.site().state_dir, session.site().actor);
   Transaction transaction = store.read();
   return RosterBook(transaction).database_name();
 }
@@ -48,7 +54,7 @@ json::object json_of(const RowCounts& counts) { return {counts.begin(), counts.e
 
 ExitStatus show(const Session& session, const Arguments& /*arguments*/) {
   const RowCounts counts = count_rows(state_of(session));
-  Store store = session.open_store();
+  Store store(session.site().state_dir, session.site().actor);
   Transaction transaction = store.read();
   RosterBook book(transaction);
   const std::vector<WorkLease> all_leases = book.leases();
@@ -94,8 +100,9 @@ ExitStatus use(const Session& session, const Arguments& arguments) {
 }
 
 ExitStatus copy(const Session& session, const Arguments& arguments) {
-  const RowCounts counts = copy_to_postgres(
-      state_of(session), {.url = std::string(trim(arguments.url))}, session.site().actor);
+  const RowCounts counts =
+      copy_to_postgres(state_of(session), {.url = std::string(trim(arguments.url))},
+                       session.site().actor, session.stop());
   const std::string name = database_name(session);
   return session.print(json::object{{"database", name}, {"rows", json_of(counts)}},
                        fmt::format("The state is now in {}, and {} is no longer used.\n{}", name,
@@ -103,25 +110,60 @@ ExitStatus copy(const Session& session, const Arguments& arguments) {
 }
 
 ExitStatus backup(const Session& session, const Arguments& arguments) {
-  const RowCounts counts = back_up(state_of(session), arguments.file);
+  const RowCounts counts = back_up(state_of(session), arguments.file, session.stop());
   return session.print(
       json::object{{"file", fs::absolute(arguments.file).string()}, {"rows", json_of(counts)}},
       printable("Backup: " + arguments.file) + "\n" + summary_of(counts));
 }
 
+std::string text_of_holds(const Restored& restored) {
+  std::string text;
+  if (!restored.could_read_replaced) {
+    text +=
+        "\nThe hosts of the replaced store cannot be read, so none is held. Hold each host that "
+        "was allocated or quarantined since the backup before you start the server.\n";
+  }
+  if (!restored.carried.holds.empty()) {
+    std::vector<Strings> rows{{"HOST", "OWNER", "REASON"}};
+    for (const auto& [host, hold] : restored.carried.holds) {
+      rows.push_back({host, hold.owner, hold.reason});
+    }
+    text +=
+        "\nThe backup alone would free these hosts, so they are held. Put each record right, and "
+        "then `requal host unhold HOST --owner OWNER`.\n" +
+        format_table(rows);
+  }
+  if (!restored.carried.missing.empty()) {
+    text += "\n" +
+            printable("These hosts were not free, and are not in the backup: " +
+                      join(restored.carried.missing)) +
+            "\n";
+  }
+  return text;
+}
+
 ExitStatus restore_backup(const Session& session, const Arguments& arguments) {
-  const Restored restored = restore(state_of(session), {arguments.file, session.site().actor,
-                                                        arguments.replaces, arguments.dry_run});
+  const Restored restored =
+      restore(state_of(session), {arguments.file, session.site().actor, arguments.replaces,
+                                  arguments.dry_run, session.stop()});
   std::string text =
       fmt::format("{} {} restored.", arguments.file, arguments.dry_run ? "would be" : "was");
   if (!restored.replaced.empty()) {
     text += fmt::format(" What the store held {} in {}.",
                         arguments.dry_run ? "would be kept" : "is", restored.replaced.string());
   }
-  return session.print(json::object{{"rows", json_of(restored.rows)},
-                                    {"replaced", restored.replaced.string()},
-                                    {"dry_run", arguments.dry_run}},
-                       printable(text) + "\n" + summary_of(restored.rows));
+  json::array held;
+  for (const auto& [host, hold] : restored.carried.holds) {
+    held.push_back(json::object{{"host", host}, {"owner", hold.owner}, {"reason", hold.reason}});
+  }
+  return session.print(
+      json::object{{"rows", json_of(restored.rows)},
+                   {"held", held},
+                   {"missing", to_json(restored.carried.missing)},
+                   {"could_read_replaced", restored.could_read_replaced},
+                   {"replaced", restored.replaced.string()},
+                   {"dry_run", arguments.dry_run}},
+      printable(text) + "\n" + summary_of(restored.rows) + text_of_holds(restored));
 }
 
 int64_t kept_ms(const std::string& option, const std::string& text) try {

@@ -6,7 +6,7 @@
 #include "orchestrator/server/api/in_process.hpp"
 #include "platform/error.hpp"
 #include "platform/locations.hpp"
-#include "platform/text_file.hpp"
+#include "platform/secret.hpp"
 
 namespace requal::cli {
 namespace {
@@ -17,8 +17,8 @@ std::optional<api::LocalAccess> local_access(const fs::path& state_dir) {
 }
 
 std::string token_of(const ServerChoice& choice) {
-  return printable(trim(choice.token_file.empty() ? environment("REQUAL_TOKEN")
-                                                  : read_text_file(choice.token_file, 4 * kKiB)));
+  return choice.token_file.empty() ? printable(trim(environment("REQUAL_TOKEN")))
+                                   : read_secret(choice.token_file);
 }
 
 api::Transport to_own_server(const api::LocalAccess& access, const ServerChoice& choice) {

@@ -1,7 +1,5 @@
 #include "orchestrator/server/core.hpp"
 
-#include <iostream>
-
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/hosts.hpp"
@@ -10,8 +8,10 @@
 #include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/engine_records.hpp"
 #include "orchestrator/store/roster_records.hpp"
+#include "orchestrator/store/store_error.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
 #include "platform/error.hpp"
+#include "platform/log_writer.hpp"
 
 namespace requal::server {
 namespace {
@@ -145,16 +145,23 @@ void Core::write(const std::function<void(Turn&)>& work) {
     std::unique_lock lock(mutex_);
     const std::vector<Job*> jobs = std::exchange(waiting_, {});
     lock.unlock();
+    write_health_.begin_turn();
     try {
       commit(jobs);
     } catch (const std::exception& error) {
       if (use_ == Use::server) {
         log_line(std::string("nothing could be stored: ") + error.what());
       }
+      const bool is_of_the_store = dynamic_cast<const StoreError*>(&error) != nullptr;
+      if (is_of_the_store) {
+        write_health_.note_failure();
+      }
       for (Job* each : jobs) {
-        each->error = std::make_exception_ptr(std::runtime_error(error.what()));
+        each->error = is_of_the_store ? std::make_exception_ptr(StoreError(error.what()))
+                                      : std::make_exception_ptr(std::runtime_error(error.what()));
       }
     }
+    write_health_.end_turn();
     for (Job* each : jobs) {
       each->is_done = true;
     }
@@ -290,7 +297,7 @@ int64_t Core::await_event_past(int64_t id, const Deadline& deadline, const std::
 }
 
 void log_line(const std::string& text) {
-  std::cerr << fmt::format("{} {}\n", format_time(unix_now_ms()), printable(text));
+  service_log().write(format_time(unix_now_ms()) + " " + printable(text));
 }
 
 std::string subject_of(const remediation::Event& event) {

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "orchestrator/remediation/engine.hpp"
+#include "orchestrator/server/write_health.hpp"
 #include "orchestrator/validation/site.hpp"
 
 namespace requal::server {
@@ -57,6 +58,7 @@ class Core {
   // Returns the last id, once that is past `id` or at the deadline or the stop.
   int64_t await_event_past(int64_t id, const Deadline& deadline, const std::stop_token& stop);
 
+  [[nodiscard]] WriteHealth& write_health() { return write_health_; }
   [[nodiscard]] const Site& site() const { return site_; }
   [[nodiscard]] const health::FaultCatalog& catalog() const { return catalog_; }
 
@@ -80,6 +82,7 @@ class Core {
   const Site site_;
   const health::FaultCatalog catalog_;
   const Use use_;
+  WriteHealth write_health_;
   // Locks are taken in this order: the writer's, the database's, the engine's, the last. So one
   // who has a transaction of their own may read the engine.
   std::mutex writer_mutex_;
@@ -102,7 +105,7 @@ class Core {
   std::condition_variable_any event_stored_;
 };
 
-// One line on standard error.
+// One line on standard error. It never waits for the reader.
 void log_line(const std::string& text);
 // "gpu1, repair 4"
 std::string subject_of(const remediation::Event& event);

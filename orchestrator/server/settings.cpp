@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "orchestrator/fleet/tickets/settings.hpp"
-#include "orchestrator/fleet/tickets/signing.hpp"
 #include "orchestrator/remediation/providers/providers.hpp"
 #include "orchestrator/remediation/schedulers/schedulers.hpp"
 #include "orchestrator/store/retention.hpp"
@@ -50,10 +49,6 @@ ClusterSettings read_cluster(const ConfigNode& node, const fs::path& folder, con
                          : nullptr};
 }
 
-std::string read_secret(const fs::path& file) {
-  return tickets::signing_key(std::string(trim(read_text_file(file, 4 * kKiB))), file);
-}
-
 Webhook read_webhook(const ConfigNode& node, const fs::path& folder, const Settings& settings) {
   node.allow_only({"url", "secret_file", "ca_file", "format", "cluster", "events"});
   const std::string format = lower(node.text_at("format"));
@@ -61,20 +56,10 @@ Webhook read_webhook(const ConfigNode& node, const fs::path& folder, const Setti
     node.at("format").fail(unknown_word("format", format, {"json", "slack"}));
   }
   Webhook hook{.name = node.key(),
-               .url = read_at(node.at("url"), parse_url),
+               .target = read_webhook_target(node, folder, format != "slack"),
                .is_slack = format == "slack",
                .cluster = lower(node.text_at("cluster")),
                .events = split(lower(join(node.texts_at("events"))), ", ")};
-  // The URL is Slack's secret. A path may need the slash that it ends with.
-  hook.url.path += hook.url.path.empty() || node.text_at("url").ends_with('/') ? "/" : "";
-  if (!hook.is_slack || node.find("secret_file") != nullptr) {
-    hook.secret =
-        read_at(node.at("secret_file"), [&](auto& file) { return read_secret(folder / file); });
-  }
-  if (const ConfigNode* ca_file = node.find("ca_file")) {
-    hook.trust.ca_file = folder / ca_file->text();
-    read_at(*ca_file, [&](auto&) { return client_tls(hook.trust); });
-  }
   if (!hook.cluster.empty() && !settings.clusters.contains(hook.cluster)) {
     node.at("cluster").fail("there is no such cluster in this file");
   }

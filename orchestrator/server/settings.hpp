@@ -5,7 +5,7 @@
 #include "orchestrator/remediation/provider.hpp"
 #include "orchestrator/remediation/scheduler.hpp"
 #include "orchestrator/validation/site.hpp"
-#include "platform/http.hpp"
+#include "platform/webhook.hpp"
 
 namespace requal::jobs {
 class Cluster;
@@ -24,9 +24,7 @@ struct ClusterSettings {
 
 struct Webhook {
   std::string name;
-  Url url;
-  Trust trust;
-  std::string secret;
+  WebhookTarget target;
   bool is_slack = false;
   std::string cluster;  // empty for all, and for hosts
   Strings events;       // as the shell matches file names

@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
-#include "orchestrator/fleet/tickets/signing.hpp"
-
 namespace requal::server {
 namespace {
 
@@ -35,29 +33,26 @@ std::string slack_text(const Event& event) {
   return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
-HttpRequest request_for(const Webhook& hook, const Event& event) {
-  const std::string body =
-      hook.is_slack ? dump_json(json::object{{"text", slack_text(event)}, {"mrkdwn", false}})
-                    : encode(event);
-  return tickets::signed_post(hook.url.path, fmt::format("event-{}-{}", event.id, event.at_ms),
-                              body, hook.secret);
+std::string body_for(const Webhook& hook, const Event& event) {
+  return hook.is_slack ? dump_json(json::object{{"text", slack_text(event)}, {"mrkdwn", false}})
+                       : encode(event);
 }
 
 // Returns why it was given up; empty if it was taken, or at `stop`.
-std::string send(HttpClient& client, const Webhook& hook, const Event& event,
+std::string send(WebhookSender& sender, const Webhook& hook, const Event& event,
                  const std::stop_token& stop) {
   int refusals = 0;
   for (Seconds pause = kFirstRetry;; pause = std::min(2 * pause, kLongestRetry)) {
     std::string trouble;
     try {
-      HttpResponse response = client.send(request_for(hook, event), Deadline(kSendLimit), stop);
+      const HttpResponse response = sender.post(fmt::format("event-{}-{}", event.id, event.at_ms),
+                                                body_for(hook, event), Deadline(kSendLimit), stop);
       if (response.is_success()) {
         return "";
       }
       trouble = fmt::format("it answered with status {}", response.status);
       refusals += response.status < 500 && response.status != 408 && response.status != 429 ? 1 : 0;
-      pause = std::clamp(Seconds(parse_number(response.headers["retry-after"]).value_or(0)), pause,
-                         kLongestRetry);
+      pause = std::clamp(retry_after(response), pause, kLongestRetry);
     } catch (const std::runtime_error& error) {
       trouble = error.what();
     }
@@ -84,7 +79,7 @@ void enrol(Core& core, const Webhook& hook) {
 void deliver_events(const DutyContext& duty, const Webhook& hook) {
   Core& core = duty.core;
   const std::stop_token& stop = duty.stop;
-  HttpClient client(hook.url, hook.trust);
+  WebhookSender sender(hook.target);
   int64_t place = 0;
   core.read_store([&](Transaction& store) { place = store.webhook_place(hook.name).value_or(0); });
   while (!stop.stop_requested()) {
@@ -96,7 +91,7 @@ void deliver_events(const DutyContext& duty, const Webhook& hook) {
     place = events.empty() ? std::max(place, newest) : events.back().id;
     std::erase_if(events, [&](const Event& event) { return !is_wanted(hook, event); });
     for (const Event& event : events) {
-      const std::string trouble = send(client, hook, event, stop);
+      const std::string trouble = send(sender, hook, event, stop);
       if (stop.stop_requested()) {
         return;
       }

@@ -9,6 +9,7 @@ namespace requal::server {
 namespace {
 
 constexpr Seconds kBetweenCatchUps{0.2};
+constexpr Seconds kLongestBetweenRolls{3};
 constexpr Seconds kBetweenHeartbeatCommits{2};
 constexpr int kRollsATakeover = 5;
 
@@ -29,9 +30,7 @@ Workers::Workers(Core& core, const Settings& settings, const std::string& url, L
     core.on_commit({});
     throw;
   }
-  if (core.is_shared()) {
-    threads_.emplace_back([this](const std::stop_token& stop) { answer_rolls(stop); });
-  }
+  threads_.emplace_back([this](const std::stop_token& stop) { answer_rolls(stop); });
   threads_.emplace_back([this](const std::stop_token& stop) {
     const auto follow = [&] {
       while (sleep_for(kBetweenCatchUps, stop)) {
@@ -77,10 +76,12 @@ void Workers::dispatch(const remediation::Task& task) {
   }
 }
 
+// With SQLite too, since this write shows whether an idle server could store anything.
 void Workers::answer_rolls(const std::stop_token& stop) {
-  while (sleep_for(settings_.takeover / kRollsATakeover, stop)) {
+  while (sleep_for(std::min(settings_.takeover / kRollsATakeover, kLongestBetweenRolls), stop)) {
     try {
       answer_roll();
+      core_.write_health().note_success();
     } catch (const std::exception& error) {
       log_line(fmt::format("this server's leases were not renewed: {}", error.what()));
     }

@@ -20,7 +20,7 @@ BOOST_DESCRIBE_STRUCT(PostgresLocation, (), (version, url, stall_limit_s, statem
 // These throw InputError if the file or the URL is wrong.
 std::optional<PostgresLocation> read_location(const fs::path& state_dir);
 std::unique_ptr<Database> open_postgres(const PostgresLocation& location);
-// With its schema as it is.
+// With its schema as it is. Throws StoreError if the folder's SQLite file was lost.
 std::unique_ptr<Database> open_database(const fs::path& state_dir);
 
 // With nothing, the folder goes back to its SQLite file.

@@ -36,7 +36,7 @@ void migrate(Database& database, const Strings& scripts) {
     }
     if (version != 0 && version < kOldestVersion) {
       throw InputError(fmt::format(
-          "{} has version {}, which no release wrote; this requal reads {} to {}. Move it away to "
+          "{} has version {}, which no release wrote (this requal reads {} to {}); move it away to "
           "start with an empty store",
           database.name(), version, kOldestVersion, scripts.size()));
     }

@@ -9,6 +9,7 @@
 #include <re2/re2.h>
 
 #include "orchestrator/store/location.hpp"
+#include "orchestrator/store/store_error.hpp"
 #include "platform/error.hpp"
 #include "platform/text.hpp"
 
@@ -35,10 +36,21 @@ struct Free {
 using Result = std::unique_ptr<PGresult, Free>;
 using Connection = std::unique_ptr<PGconn, Free>;
 
-class ConnectionLost : public std::runtime_error {
+class ConnectionLost : public StoreError {
  public:
-  using std::runtime_error::runtime_error;
+  using StoreError::StoreError;
 };
+
+// By SQLSTATE; empty where the statement is at fault, and not the database.
+std::string advice_for(std::string_view state) {
+  if (state.starts_with("53") || state.starts_with("58")) {
+    return "give the database's server more disk space or memory, and try again";
+  }
+  if (state == "57014" || state == "55P03") {
+    return "another client may hold a lock. Find it in pg_stat_activity, end it, and try again";
+  }
+  return state == "25006" ? "it is read-only; name the primary with `requal store use`" : "";
+}
 
 int64_t in_ms(Seconds time) { return static_cast<int64_t>(time.count() * 1000); }
 
@@ -238,8 +250,13 @@ Result Postgres::await_result(bool was_sent) {
   }
   if (PQresultStatus(last.get()) == PGRES_FATAL_ERROR) {
     const char* cause = PQresultErrorField(last.get(), PG_DIAG_MESSAGE_PRIMARY);
-    throw std::runtime_error(
-        fmt::format("{}: {}", name_, printable(cause != nullptr ? cause : PQerrorMessage(open))));
+    const char* state = PQresultErrorField(last.get(), PG_DIAG_SQLSTATE);
+    const std::string what =
+        name_ + ": " + printable(cause != nullptr ? cause : PQerrorMessage(open));
+    if (const std::string advice = advice_for(state != nullptr ? state : ""); !advice.empty()) {
+      throw StoreError(what + "; " + advice);
+    }
+    throw std::runtime_error(what);
   }
   return last;
 }

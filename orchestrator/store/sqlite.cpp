@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "orchestrator/store/database.hpp"
+#include "orchestrator/store/store_error.hpp"
 #include "platform/text.hpp"
 
 namespace requal::sql {
@@ -82,9 +83,32 @@ Sqlite::Sqlite(const fs::path& file) : file_(file), connection_(nullptr, sqlite3
 }
 
 void Sqlite::expect_ok(int status) const {
-  if (status != SQLITE_OK && status != SQLITE_DONE) {
-    throw std::runtime_error(
-        fmt::format("{}: {}", file_.string(), sqlite3_errmsg(connection_.get())));
+  if (status == SQLITE_OK || status == SQLITE_DONE) {
+    return;
+  }
+  const std::string what = fmt::format("{}: {}", file_.string(), sqlite3_errmsg(connection_.get()));
+  switch (status) {
+    case SQLITE_BUSY:
+      throw StoreError(
+          fmt::format("{}; another process has held it for {} s. Find it with `fuser -v {}`, end "
+                      "or resume it, and try again",
+                      what, kBusyLimitMs / 1000, shell_words({file_})));
+    case SQLITE_FULL:
+      throw StoreError(
+          what + "; free some space on that disk, and try again. What was stored before is whole");
+    case SQLITE_IOERR:
+      throw StoreError(what +
+                       "; see whether that disk is full, over a quota or failing, and try again");
+    case SQLITE_READONLY:
+    case SQLITE_CANTOPEN:
+      throw StoreError(
+          what + "; this user must be able to write it and its folder, on a disk with free space");
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      throw DamagedStore(what +
+                         "; put a backup in its place with `requal store restore FILE --replace`");
+    default:
+      throw std::runtime_error(what);
   }
 }
 

@@ -8,7 +8,9 @@
 
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/roster_records.hpp"
+#include "orchestrator/store/store_error.hpp"
 #include "platform/error.hpp"
+#include "platform/json.hpp"
 
 namespace requal {
 namespace {
@@ -96,8 +98,14 @@ struct Digest {
   bool operator==(const Digest&) const = default;
 };
 
+void expect_no_stop(const std::stop_token& stop) {
+  if (stop.stop_requested()) {
+    throw std::runtime_error("interrupted, and nothing was changed");
+  }
+}
+
 // Both are in a transaction, and `target` is empty.
-RowCounts copy_rows(Database& source, Database& target) {
+RowCounts copy_rows(Database& source, Database& target, const std::stop_token& stop) {
   source.allow_long_work();
   target.allow_long_work();
   RowCounts counts;
@@ -110,6 +118,7 @@ RowCounts copy_rows(Database& source, Database& target) {
                            fmt::format("INSERT INTO {} ({})", table.name, join(table.columns)),
                            "(" + join(table.writings) + ")");
     source.scan(table.selection(), [&](Row row) {
+      expect_no_stop(stop);
       read.add(row);
       inserter.add(std::move(row.cells));
     });
@@ -187,16 +196,17 @@ void move_durably(const fs::path& from, const fs::path& to) {
 }
 
 // `source` is in a transaction. The file appears once it is whole, and only its owner can read it.
-RowCounts write_backup(Database& source, const fs::path& file) {
+RowCounts write_backup(Database& source, const fs::path& file, const std::stop_token& stop) {
   const TempDir folder(file.parent_path());
   const fs::path made = folder.path() / file.filename();
   auto target = migrated(sql::open_sqlite(made));
   target->run_script("PRAGMA journal_mode = DELETE");
   target->begin(true);
-  RowCounts counts = copy_rows(source, *target);
+  RowCounts counts = copy_rows(source, *target, stop);
   target->commit();
   target.reset();
   fs::permissions(made, fs::perms::owner_read | fs::perms::owner_write);
+  expect_no_stop(stop);
   move_durably(made, file);
   return counts;
 }
@@ -220,9 +230,11 @@ std::unique_ptr<Database> open_backup(const fs::path& file, const fs::path& fold
     }
     return migrated(std::move(database));
   } catch (const std::runtime_error& error) {
-    throw InputError(fmt::format(
-        "{} cannot be restored: {}", file.string(),
-        replace_all(replace_all(error.what(), copy.string() + ": ", ""), copy.string(), "it")));
+    const std::string cause =
+        replace_all(replace_all(error.what(), copy.string() + ": ", ""), copy.string(), "it");
+    // The advice that follows is for a store, and not for a backup.
+    throw InputError(
+        fmt::format("{} cannot be restored: {}", file.string(), cause.substr(0, cause.find("; "))));
   }
 }
 
@@ -237,16 +249,38 @@ RowCounts count_rows(Database& database) {
   return counts;
 }
 
+// What a restore must know of the store that it replaces.
+struct Replaced {
+  bool has_data = false;
+  std::optional<std::vector<BusyHost>> hosts{std::in_place};  // nothing if they cannot be read
+};
+
+Replaced look_at(Database& database, Transaction& transaction) {
+  expect_unused(transaction);
+  try {
+    return {has_data(database), busy_hosts(transaction)};
+  } catch (const JsonError&) {
+    return {true, std::nullopt};
+  }
+}
+
 // One that is too damaged to say is the likeliest to be restored.
-bool sqlite_has_data(const fs::path& file) try {
-  const auto database = migrated(sql::open_sqlite(file));
+Replaced look_at_sqlite(const fs::path& state_dir) try {
+  const fs::path file = state_dir / sql::kSqliteFile;
+  if (!fs::exists(file)) {
+    return {.hosts = fs::exists(file.string() + "-wal") ? std::nullopt : Replaced().hosts};
+  }
+  const auto database = migrated(sql::open_database(state_dir));
   Transaction reading(*database, false, "");
-  expect_unused(reading);
-  return has_data(*database);
+  return look_at(*database, reading);
+} catch (const DamagedStore&) {
+  return {true, std::nullopt};
+} catch (const StoreError&) {
+  throw;
 } catch (const InputError&) {
   throw;
 } catch (const std::runtime_error&) {
-  return true;
+  return {true, std::nullopt};
 }
 
 // Where that data is to be kept, if there is any.
@@ -259,72 +293,51 @@ fs::path make_way(const fs::path& state_dir, const Restoring& request, bool is_n
                    : fs::path();
 }
 
-void audit_restore(Transaction& transaction, const Restoring& request, const Restored& restored) {
-  transaction.audit("", "store restored",
-                    fmt::format("from {}{}{}", fs::absolute(request.file).string(),
-                                restored.replaced.empty() ? "" : "; what it held is in ",
-                                restored.replaced.string()));
+// Adds to our copy of the backup what the restored store must have beyond it.
+Restored prepare_backup(Database& backup, const Replaced& old, const fs::path& state_dir,
+                        const Restoring& request) {
+  Transaction writing(backup, true, request.actor);
+  Restored restored{.rows = count_rows(backup),
+                    .replaced = make_way(state_dir, request, old.has_data),
+                    .carried = old.hosts ? carry_holds(*old.hosts, writing) : CarriedHolds(),
+                    .could_read_replaced = old.hosts.has_value()};
+  writing.audit("", "store restored",
+                fmt::format("from {}{}{}", fs::absolute(request.file).string(),
+                            restored.replaced.empty() ? "" : "; what it held is in ",
+                            restored.replaced.string()));
+  writing.commit();
+  return restored;
 }
 
-}  // namespace
-
-RowCounts count_rows(const fs::path& state_dir) {
-  const auto database = migrated(sql::open_database(state_dir));
-  const Transaction reading(*database, false, "");
-  return count_rows(*database);
-}
-
-RowCounts back_up(const fs::path& state_dir, const fs::path& file) {
-  const fs::path place = fs::absolute(file);
-  if (fs::exists(place)) {
-    throw InputError(printable(file.string()) + " exists, and a backup replaces nothing");
-  }
-  if (!fs::is_directory(place.parent_path())) {
-    throw InputError("there is no folder " + printable(place.parent_path().string()));
-  }
-  if (!sql::read_location(state_dir) && !fs::exists(state_dir / sql::kSqliteFile)) {
-    throw InputError(state_dir.string() + " has no database");
-  }
-  const auto source = migrated(sql::open_database(state_dir));
-  const Transaction reading(*source, false, "");
-  return write_backup(*source, place);
-}
-
-Restored restore(const fs::path& state_dir, const Restoring& request) {
-  const UniqueFd lock = lock_out_server(state_dir);
-  const TempDir folder(state_dir);
-  const auto source = open_backup(request.file, folder.path());
-  const Transaction reading(*source, false, "");
-  Restored restored{.rows = count_rows(*source)};
-  if (const auto location = sql::read_location(state_dir)) {
-    const auto target = migrated(sql::open_postgres(*location));
-    Transaction writing(*target, true, request.actor);
-    expect_unused(writing);
-    restored.replaced = make_way(state_dir, request, has_data(*target));
-    if (request.dry_run) {
-      return restored;
-    }
-    if (!restored.replaced.empty()) {
-      write_backup(*target, restored.replaced);
-    }
-    make_empty(*target);
-    copy_rows(*source, *target);
-    audit_restore(writing, request, restored);
-    writing.commit();
-    return restored;
-  }
-  const fs::path file = state_dir / sql::kSqliteFile;
-  restored.replaced = make_way(state_dir, request, fs::exists(file) && sqlite_has_data(file));
+Restored restore_postgres(Database& backup, const fs::path& state_dir, const Restoring& request) {
+  const auto target = migrated(sql::open_database(state_dir));
+  Transaction writing(*target, true, request.actor);
+  target->allow_long_work();
+  Restored restored = prepare_backup(backup, look_at(*target, writing), state_dir, request);
   if (request.dry_run) {
     return restored;
   }
-  write_backup(*source, folder.path() / sql::kSqliteFile);
-  {
-    Store made(folder.path(), request.actor);
-    Transaction writing = made.write();
-    audit_restore(writing, request, restored);
-    writing.commit();
+  if (!restored.replaced.empty()) {
+    write_backup(*target, restored.replaced, request.stop);
   }
+  make_empty(*target);
+  const Transaction reading(backup, false, "");
+  copy_rows(backup, *target, request.stop);
+  expect_no_stop(request.stop);
+  writing.commit();
+  return restored;
+}
+
+Restored restore_sqlite(Database& backup, const fs::path& state_dir, const Restoring& request) {
+  Restored restored = prepare_backup(backup, look_at_sqlite(state_dir), state_dir, request);
+  if (request.dry_run) {
+    return restored;
+  }
+  const TempDir folder(state_dir);
+  const Transaction reading(backup, false, "");
+  write_backup(backup, folder.path() / sql::kSqliteFile, request.stop);
+  expect_no_stop(request.stop);
+  const fs::path file = state_dir / sql::kSqliteFile;
   if (!restored.replaced.empty()) {
     fs::create_hard_link(file, restored.replaced);
     std::error_code absent;
@@ -337,8 +350,40 @@ Restored restore(const fs::path& state_dir, const Restoring& request) {
   return restored;
 }
 
+}  // namespace
+
+RowCounts count_rows(const fs::path& state_dir) {
+  const auto database = migrated(sql::open_database(state_dir));
+  const Transaction reading(*database, false, "");
+  return count_rows(*database);
+}
+
+RowCounts back_up(const fs::path& state_dir, const fs::path& file, const std::stop_token& stop) {
+  const fs::path place = fs::absolute(file);
+  if (fs::exists(place)) {
+    throw InputError(printable(file.string()) + " exists, and a backup replaces nothing");
+  }
+  if (!fs::is_directory(place.parent_path())) {
+    throw InputError("there is no folder " + printable(place.parent_path().string()));
+  }
+  if (!sql::read_location(state_dir) && !fs::exists(state_dir / sql::kSqliteFile)) {
+    throw InputError(state_dir.string() + " has no database");
+  }
+  const auto source = migrated(sql::open_database(state_dir));
+  const Transaction reading(*source, false, "");
+  return write_backup(*source, place, stop);
+}
+
+Restored restore(const fs::path& state_dir, const Restoring& request) {
+  const UniqueFd lock = lock_out_server(state_dir);
+  const TempDir folder(state_dir);
+  const auto backup = open_backup(request.file, folder.path());
+  return sql::read_location(state_dir) ? restore_postgres(*backup, state_dir, request)
+                                       : restore_sqlite(*backup, state_dir, request);
+}
+
 RowCounts copy_to_postgres(const fs::path& state_dir, const sql::PostgresLocation& location,
-                           const std::string& actor) {
+                           const std::string& actor, const std::stop_token& stop) {
   if (!sql::read_location(state_dir) && !fs::exists(state_dir / sql::kSqliteFile)) {
     throw InputError(state_dir.string() + " has nothing to copy; see `requal store use`");
   }
@@ -358,7 +403,8 @@ RowCounts copy_to_postgres(const fs::path& state_dir, const sql::PostgresLocatio
                      " is not empty; to share it as it is, see `requal store use`");
   }
   make_empty(*target);
-  RowCounts counts = copy_rows(*source, *target);
+  RowCounts counts = copy_rows(*source, *target, stop);
+  expect_no_stop(stop);
   writing.audit("", "store copied", fmt::format("from {} to {}", source->name(), target->name()));
   writing.commit();
   sql::write_location(state_dir, location);

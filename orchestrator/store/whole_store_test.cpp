@@ -8,6 +8,7 @@
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/retention.hpp"
 #include "orchestrator/store/roster_records.hpp"
+#include "orchestrator/store/store_error.hpp"
 #include "orchestrator/store/testing.hpp"
 #include "orchestrator/store/transfer.hpp"
 
@@ -79,6 +80,44 @@ TEST(Transfer, WhatIsNoBackupIsRefusedAndADamagedStoreIsSetAside) {
   EXPECT_EQ(count_rows(state.path()).at("hosts"), 1);
 }
 
+TEST(LostStore, IsNotTakenForANewOneAndKeepsItsLog) {
+  const Scratch state;
+  Store(state.path(), "test").read();
+  back_up(state.path(), state / "backup");
+  const auto trouble = [&] {
+    return refusal<StoreError>([&] { Store(state.path(), "test").read(); });
+  };
+  for (const char* left : {"", "S"}) {
+    state.write(sql::kSqliteFile, left);
+    state.write("requal.db-wal", "the last commits");
+    EXPECT_THAT(trouble(),
+                AllOf(HasSubstr("requal.db is empty or cut off"), HasSubstr("store restore")));
+    EXPECT_THROW(back_up(state.path(), state / "empty backup"), StoreError);
+    EXPECT_EQ(slurp(state / "requal.db-wal"), "the last commits");
+  }
+  fs::remove(state / sql::kSqliteFile);
+  EXPECT_THAT(trouble(), HasSubstr("requal.db is gone"));
+  state.write(sql::kSqliteFile, "");
+  const Restored restored = restore(state.path(), {.file = state / "backup", .replaces = true});
+  EXPECT_FALSE(restored.could_read_replaced);
+  EXPECT_EQ(slurp(restored.replaced.string() + "-wal"), "the last commits");
+  EXPECT_EQ(trouble(), "(accepted)");
+}
+
+TEST(StoreTrouble, ALockOrAFullDiskNamesTheFileAndWhatToDo) {
+  const Scratch state;
+  const auto database = sql::open_database(state.path());
+  const auto other = sql::open_database(state.path());
+  database->run_script("PRAGMA busy_timeout = 0; PRAGMA max_page_count = 1");
+  other->begin(true);
+  EXPECT_THAT(refusal<StoreError>([&] { database->begin(true); }),
+              AllOf(HasSubstr("requal.db: database is locked"), HasSubstr("fuser")));
+  other->roll_back();
+  EXPECT_THAT(
+      refusal<StoreError>([&] { database->run_script("CREATE TABLE t (a)"); }),
+      AllOf(HasSubstr("requal.db: database or disk is full"), HasSubstr("free some space")));
+}
+
 class WholeStore : public OnEachDatabase {
  protected:
   void add_run(Transaction& transaction, const std::string& id, const std::string& host,
@@ -126,6 +165,57 @@ TEST_P(WholeStore, ABackupIsOfOneMomentAndARestoreKeepsWhatItReplaces) {
   EXPECT_EQ(restore(state.path(), {.file = replaced, .replaces = true, .dry_run = true}).rows,
             before);
   EXPECT_THROW(sql::open_database(state.path())->query("DELETE FROM audit"), std::runtime_error);
+}
+
+TEST_P(WholeStore, ARestoreFreesNoHostAndAStopLeavesTheStoreAsItWas) {
+  using enum HostState;
+  const Scratch state;
+  sql::write_location(state.path(), sql::read_location(path()));
+  const auto change = [&](const std::vector<Host>& hosts, const std::string& held) {
+    Store own(state.path(), "test");
+    Transaction transaction = own.write();
+    std::ranges::for_each(hosts, [&](const Host& host) { transaction.save_host(host); });
+    transaction.place_hold(held, {"ann", "chassis open", 1});
+    transaction.commit();
+  };
+  std::vector<Host> hosts{{.name = "same", .state = allocated, .tenant = "c/old"}};
+  for (const char* name : {"failed", "free", "given", "held", "held-before", "left", "retired"}) {
+    hosts.push_back({.name = name, .state = available});
+  }
+  change(hosts, "held-before");
+  back_up(state.path(), state / "backup");
+  change({{.name = "failed", .state = quarantined},
+          {.name = "given", .state = allocated, .tenant = "c/n"},
+          {.name = "left", .state = unverified, .last_tenant = "c/m"},
+          {.name = "retired", .state = retired},
+          {.name = "new", .state = quarantined}},
+         "held");
+
+  const RowCounts before = count_rows(state.path());
+  std::stop_source source;
+  source.request_stop();
+  Restoring request{.file = state / "backup", .replaces = true, .stop = source.get_token()};
+  EXPECT_THAT(refusal<std::runtime_error>([&] { restore(state.path(), request); }),
+              HasSubstr("interrupted"));
+  EXPECT_EQ(count_rows(state.path()), before);
+
+  request.stop = {};
+  const Restored restored = restore(state.path(), request);
+  EXPECT_THAT(restored.carried.missing, ElementsAre("new"));
+  EXPECT_EQ(restored.carried.holds.size(), 5);
+  Store own(state.path(), "test");
+  Strings holds;
+  for (Transaction transaction = own.read(); const Host& host : transaction.hosts()) {
+    for (const Hold& hold : transaction.holds(host.name)) {
+      holds.push_back(host.name + ", " + hold.owner + ": " +
+                      replace_all(hold.reason, " before the store was restored", ""));
+    }
+  }
+  EXPECT_THAT(holds, ElementsAre("failed, restore: it was quarantined",
+                                 "given, restore: it was allocated to c/n",
+                                 "held, ann: chassis open", "held-before, ann: chassis open",
+                                 "left, restore: it was unverified, last used by c/m,",
+                                 "retired, restore: it was retired"));
 }
 
 TEST_P(WholeStore, RetentionDropsTheOldAndKeepsTheAuditLogAndWhatIsStillNeeded) {

@@ -8,6 +8,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The requal server at {{ $labels.instance }} does not answer."
+      - alert: RequalServerNotReady
+        expr: requal_server_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The requal server at {{ $labels.instance }} cannot store anything. See its /readyz."
       - alert: RequalBreakerOpen
         expr: max by (cluster) (requal_server_breakers_open) > 0
         labels: {severity: critical}

@@ -3,6 +3,18 @@ rule_files: [rules.yml]
 tests:
   - interval: 1m
     input_series:
+      - {series: 'requal_server_ready{instance="a"}', values: 0x9}
+      - {series: 'requal_server_ready{instance="b"}', values: 1x9}
+    alert_rule_test:
+      - {alertname: RequalServerNotReady, eval_time: 1m}
+      - alertname: RequalServerNotReady
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: "The requal server at a cannot store anything. See its /readyz."
+  - interval: 1m
+    input_series:
       - {series: 'up{job="requal",instance="a"}', values: 0x9}
       - {series: 'up{job="requal",instance="b"}', values: 1x9}
       - {series: 'up{job="other",instance="c"}', values: 0x9}

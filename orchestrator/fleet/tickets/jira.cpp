@@ -6,6 +6,7 @@
 #include "orchestrator/fleet/tickets/tracker.hpp"
 #include "platform/digest.hpp"
 #include "platform/error.hpp"
+#include "platform/secret.hpp"
 
 namespace requal::tickets {
 namespace {

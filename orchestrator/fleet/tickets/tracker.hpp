@@ -2,7 +2,7 @@
 // Where tickets go. To add a kind, write its file and declare its maker below.
 #include "orchestrator/store/ticket_records.hpp"
 #include "platform/config.hpp"
-#include "platform/http.hpp"
+#include "platform/webhook.hpp"
 
 namespace requal::tickets {
 
@@ -78,16 +78,8 @@ using Makers =
 // By their keys in the configuration. The build writes it, from the declarations above.
 Makers tracker_makers();
 
-// What trackers over HTTP share.
-struct Destination {
-  Url url;
-  Trust trust;
-};
-// From `url` and `ca_file`. These three throw InputError.
-Destination read_destination(const ConfigNode& node, const fs::path& folder);
+// Throws InputError.
 Seconds read_time(const ConfigNode& node, const char* key, Seconds usual, Seconds least);
-// One line. It is read for each use, so it can be changed under a running server.
-std::string read_secret(const fs::path& file);
 // For a response that is no success.
 Trouble trouble_in(const HttpResponse& response, const std::string& detail);
 

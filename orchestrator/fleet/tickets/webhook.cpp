@@ -1,27 +1,16 @@
 // Any tracker that can take a POST, signed as Standard Webhooks has it.
-#include "orchestrator/fleet/tickets/signing.hpp"
 #include "orchestrator/fleet/tickets/tracker.hpp"
 #include "platform/digest.hpp"
-#include "platform/error.hpp"
 
 namespace requal::tickets {
 namespace {
 
 class Webhook final : public Tracker {
  public:
-  Webhook(const ConfigNode& node, const fs::path& folder, const Destination& to)
-      : client_(to.url, to.trust, 64 * kKiB),
-        target_(to.url.path +
-                (to.url.path.empty() || node.text_at("url").ends_with('/') ? "/" : "")),
-        secret_file_(folder / node.at("secret_file").text()),
-        traits_{.address = describe(to.url.endpoint) + " " + content_id(target_),
-                .timeout = read_time(node, "timeout", Traits().timeout, Seconds(1))} {
-    try {
-      static_cast<void>(key());
-    } catch (const std::exception& error) {
-      node.at("secret_file").fail(error.what());
-    }
-  }
+  Webhook(const ConfigNode& node, const WebhookTarget& target)
+      : sender_(target),
+        traits_{.address = describe(target.to.url.endpoint) + " " + content_id(target.to.url.path),
+                .timeout = read_time(node, "timeout", Traits().timeout, Seconds(1))} {}
 
   [[nodiscard]] const Traits& traits() const override { return traits_; }
 
@@ -44,10 +33,6 @@ class Webhook final : public Tracker {
   }
 
  private:
-  [[nodiscard]] std::string key() const {
-    return signing_key(read_secret(secret_file_), secret_file_);
-  }
-
   std::string send(const TrackerUpdate& update, const Deadline& deadline,
                    const std::stop_token& stop) {
     const std::string body = dump_json(json::object{{"type", "ticket." + name_of(update.kind)},
@@ -55,17 +40,14 @@ class Webhook final : public Tracker {
                                                     {"title", update.title},
                                                     {"text", join(update.lines, "\n")},
                                                     {"ticket", update.ticket}});
-    const HttpResponse response =
-        client_.send(signed_post(target_, update.id, body, key()), deadline, stop);
+    const HttpResponse response = sender_.post(update.id, body, deadline, stop);
     if (!response.is_success()) {
       throw trouble_in(response, std::string(trim(response.body)));
     }
     return response.body;
   }
 
-  HttpClient client_;
-  std::string target_;
-  fs::path secret_file_;
+  WebhookSender sender_;
   Traits traits_;
 };
 
@@ -73,7 +55,7 @@ class Webhook final : public Tracker {
 
 std::shared_ptr<Tracker> make_webhook(const ConfigNode& node, const fs::path& folder) {
   node.allow_only({"url", "secret_file", "ca_file", "timeout"});
-  return std::make_shared<Webhook>(node, folder, read_destination(node, folder));
+  return std::make_shared<Webhook>(node, read_webhook_target(node, folder));
 }
 
 }  // namespace requal::tickets

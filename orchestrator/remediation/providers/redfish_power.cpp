@@ -9,7 +9,7 @@
 #include "platform/error.hpp"
 #include "platform/http.hpp"
 #include "platform/json.hpp"
-#include "platform/text_file.hpp"
+#include "platform/secret.hpp"
 
 namespace requal::providers {
 namespace {
@@ -197,9 +197,8 @@ class Bmc {
 
 PowerCycle redfish_power_cycle(const ConfigNode& settings, const fs::path& folder) {
   const ConfigNode& credentials = settings.at("credentials");
-  const std::string secret(
-      trim(read_text_file(file_at(settings, "credentials", folder), 4 * kKiB)));
-  if (!contains(secret, ":") || contains(secret, "\n")) {
+  const std::string secret = read_secret(file_at(settings, "credentials", folder));
+  if (!contains(secret, ":")) {
     credentials.fail("credentials: the file must hold one line, USER:PASSWORD");
   }
   const ConfigNode& url = settings.at("redfish");

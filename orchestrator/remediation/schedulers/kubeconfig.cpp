@@ -7,6 +7,7 @@
 #include "platform/error.hpp"
 #include "platform/json.hpp"
 #include "platform/locations.hpp"
+#include "platform/secret.hpp"
 #include "platform/text_file.hpp"
 
 namespace requal::kubernetes {
@@ -118,7 +119,7 @@ Access read_kubeconfig(const fs::path& file, const std::string& context) {
     access.plugin = plugin_of(*exec, cluster, access.trust.ca_pem, folder);
   }
   try {
-    client_tls(access.trust);
+    check_trust(access.trust);
   } catch (const InputError& error) {
     root.fail(error.what());
   }
@@ -150,8 +151,7 @@ Access access_for(const ConfigNode& settings, const fs::path& folder) {
 Credential fetch_credential(const Access& access, const Deadline& deadline,
                             const std::stop_token& stop) {
   if (!access.token_file.empty()) {
-    return {std::string(trim(read_file(access.token_file, kMiB))), access.trust,
-            Deadline(kTokenFileLife)};
+    return {read_secret(access.token_file), access.trust, Deadline(kTokenFileLife)};
   }
   if (access.token.empty() && !access.plugin.argv.empty()) {
     return run_plugin(access, deadline, stop);

@@ -78,7 +78,7 @@ TEST_F(Api, EveryRouteRefusesNoTokenEachWrongRoleAndAnotherCluster) {
       }
     }
   }
-  EXPECT_THAT(open, ElementsAre("/healthz", "/openapi.json", "/metrics"));
+  EXPECT_THAT(open, ElementsAre("/healthz", "/openapi.json", "/readyz", "/metrics"));
   EXPECT_THAT(get("/v1/repairs/1"), HasSubstr(R"("phase":"recommended")"));
   EXPECT_THAT(get("/metrics"), HasSubstr(R"(requal_server_nodes_out{cluster="a"} 1)"));
   EXPECT_THAT(send(own["viewer"], "POST", "/v1/repairs/1/approve").headers["content-type"],

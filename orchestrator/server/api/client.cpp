@@ -54,9 +54,19 @@ Transport over_http(const Url& url, const Trust& trust, std::string token) {
       http = std::make_unique<HttpClient>(url, trust, kMostAnswerBytes);
     }
     const Deadline deadline(limit);
-    HttpResponse response = http->send(request, deadline, stop);
+    const auto send = [&] {
+      try {
+        return http->send(request, deadline, stop);
+      } catch (const std::runtime_error& error) {
+        if (request.method == "GET" || !(stop.stop_requested() || deadline.passed())) {
+          throw;
+        }
+        throw std::runtime_error(fmt::format("{}; the change may still be made", error.what()));
+      }
+    };
+    HttpResponse response = send();
     while (response.status == 429 && deadline.left() > Seconds(5) && sleep_for(Seconds(1), stop)) {
-      response = http->send(request, deadline, stop);
+      response = send();
     }
     const std::scoped_lock lock(connections->mutex);
     connections->idle.push_back(std::move(http));

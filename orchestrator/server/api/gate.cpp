@@ -6,6 +6,7 @@
 
 #include "orchestrator/server/api/client.hpp"
 #include "orchestrator/store/roster_records.hpp"
+#include "orchestrator/store/store_error.hpp"
 #include "platform/error.hpp"
 
 namespace requal::api {
@@ -38,6 +39,13 @@ bool matches(const Route& route, const Strings& segments,
 std::string header(const HttpRequest& request, const std::string& name) {
   const auto found = request.headers.find(name);
   return found != request.headers.end() ? found->second : "";
+}
+
+std::string hash_of_bearer(const std::string& credential) {
+  constexpr std::string_view kBearer = "bearer ";
+  return lower(credential).starts_with(kBearer)
+             ? sha256_hex(trim(credential.substr(kBearer.size())))
+             : "";
 }
 
 // The parser refuses more than 32 levels.
@@ -165,6 +173,19 @@ HttpResponse Gate::answer(const HttpRequest& request, const std::stop_token& sto
   return problem(503, "the server cannot do that now; see its log");
 }
 
+size_t Gate::most_body_bytes(const HttpRequest& head) {
+  size_t most = 0;
+  dispatch({.core = core_, .settings = settings_, .request = head}, [&](const Route& route, Call&) {
+    const auto token = token_with(hash_of_bearer(header(head, "authorization")));
+    if (token && is_one_of(token->role, route.roles) &&
+        (!route.is_of_the_site || token->cluster.empty())) {
+      most = route.most_body_bytes;
+    }
+    return HttpResponse();
+  });
+  return most;
+}
+
 HttpResponse Gate::answer_within(const HttpRequest& request, const std::stop_token& stop,
                                  const std::function<void()>& before_commit) {
   return dispatch({.core = core_,
@@ -225,11 +246,8 @@ HttpResponse Gate::dispatch(Call call, const Handler& handler) try {
 }
 
 HttpResponse Gate::admit(const Route& route, Call& call) {
-  constexpr std::string_view kBearer = "bearer ";
   const std::string credential = header(call.request, "authorization");
-  const std::string hash = lower(credential).starts_with(kBearer)
-                               ? sha256_hex(trim(credential.substr(kBearer.size())))
-                               : "";
+  const std::string hash = hash_of_bearer(credential);
   // A browser adds no token by itself, so a forged request has none. Behind a proxy that adds one,
   // this still refuses it.
   if (route.method != "GET" &&
@@ -259,11 +277,18 @@ HttpResponse Gate::admit(const Route& route, Call& call) {
   }
   call.is_still_let_in = [this, hash] { return token_with(hash).has_value(); };
   call.is_owner = hash == local_hash_;
-  HttpResponse response = run_route(route, call, [] {});
-  if (route.method != "GET" && is_one_of(call.token.role, may::kOperate)) {
-    core_.forget_tokens();
+  try {
+    HttpResponse response = run_route(route, call, [] {});
+    if (route.method != "GET" && is_one_of(call.token.role, may::kOperate)) {
+      core_.forget_tokens();
+    }
+    return response;
+  } catch (const StoreError& error) {
+    if (!token || !token->cluster.empty()) {  // its advice names the server's files
+      throw;
+    }
+    return problem(503, error.what());
   }
-  return response;
 }
 
 std::optional<Token> Gate::token_with(const std::string& hash) {

@@ -13,6 +13,8 @@ class Gate {
 
   // Any thread may call.
   HttpResponse answer(const HttpRequest& request, const std::stop_token& stop = {});
+  // Of a request whose head has come: its route's limit if its token may use the route, or else 0.
+  size_t most_body_bytes(const HttpRequest& head);
   // For a command's own process: as the state folder's owner, with no limit of rate or size. What
   // is no refusal is thrown. `before_commit` may throw, and then nothing is stored.
   HttpResponse answer_within(const HttpRequest& request, const std::stop_token& stop,

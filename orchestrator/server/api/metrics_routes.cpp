@@ -1,4 +1,5 @@
 #include "orchestrator/server/api/route.hpp"
+#include "platform/log_writer.hpp"
 #include "platform/metrics_page.hpp"
 
 namespace requal::api {
@@ -64,13 +65,28 @@ HttpResponse show_metrics(Call& call) {
     page.add({"requal_server_events_total", "Events"}, {},
              static_cast<double>(call.core.last_event_id()));
   }
+  const server::WriteHealth& writes = call.core.write_health();
+  page.add({"requal_server_failed_writes_total", "Writes that the store did not take"}, {},
+           static_cast<double>(writes.failures()));
+  page.add({"requal_server_ready", "Whether /readyz answers 200"}, {},
+           writes.why_not_ready(call.core.site().state_dir).empty() ? 1 : 0);
+  page.add({"requal_server_log_lines_dropped_total", "Log lines that could not be written"}, {},
+           static_cast<double>(service_log().dropped_lines()));
   return {200, {{"content-type", MetricsPage::kContentType}}, page.text()};
+}
+
+HttpResponse show_readiness(Call& call) {
+  const std::string trouble = call.core.write_health().why_not_ready(call.core.site().state_dir);
+  return trouble.empty() ? HttpResponse{200, {{"content-type", "text/plain"}}, "ok\n"}
+                         : problem(503, trouble);
 }
 
 }  // namespace
 
 Routes metrics_routes() {
-  return {{"GET", "/metrics", "Prometheus metrics: totals, or with a token by cluster",
+  return {{"GET", "/readyz", "Whether the server can store what it is told; 503 if not",
+           may::kAnyone, show_readiness},
+          {"GET", "/metrics", "Prometheus metrics: totals, or with a token by cluster",
            may::kAnyone, show_metrics}};
 }
 

@@ -44,7 +44,8 @@ void write_secret(const fs::path& file, const std::string& text) {
 }
 
 HttpResponse refusal(int status) {
-  return problem(status, status == 413 ? "the limits are 2 MiB of body and 16 KiB of headers"
+  return problem(status, status == 413 ? "the limits are 16 KiB of headers, and 2 MiB of body but "
+                                         "for an import with a token that may make it"
                                        : "that is no HTTP request");
 }
 
@@ -56,7 +57,7 @@ struct Service::Running {
 
   HttpResponse answer(const HttpRequest& request) {
     std::optional<HttpResponse> page = pages.answer(request);
-    HttpResponse response = page ? std::move(*page) : gate->answer(request);
+    HttpResponse response = page ? std::move(*page) : gate->answer(request, stopping.get_token());
     // Whatever of the API's a browser is led to, it neither runs it, frames it nor keeps it.
     response.headers.insert(
         {{"x-content-type-options", "nosniff"},
@@ -65,6 +66,7 @@ struct Service::Running {
     return response;
   }
 
+  std::stop_source stopping;
   server::Settings settings;
   server::Core core;
   console::Pages pages;
@@ -93,13 +95,16 @@ Service::Service(const Site& site, server::Settings settings, const health::Faul
   it.gate = std::make_unique<Gate>(it.core, it.settings, access_.token);
   it.http.emplace(
       std::move(socket), std::bind_front(&Running::answer, &it),
-      HttpLimits{
-          .connections = kMostConnections, .body_bytes = Gate::kMostBodyBytes, .refusal = refusal},
+      HttpLimits{.connections = kMostConnections,
+                 .body_bytes = Gate::kMostBodyBytes,
+                 .refusal = refusal,
+                 .larger_body_bytes = std::bind_front(&Gate::most_body_bytes, it.gate.get())},
       tls);
   write_secret(access_file_, encode(access_));
 }
 
 Service::~Service() {
+  running_->stopping.request_stop();
   std::error_code absent;
   fs::remove(access_file_, absent);
 }

@@ -38,7 +38,7 @@ std::string header(const HttpRequest& request, const std::string& name) {
 bool asks_for_a_page(const HttpRequest& request, std::string_view path) {
   return contains(header(request, "accept"), "text/html") && !path.starts_with("/v1/") &&
          !path.starts_with("/assets/") &&
-         !is_one_of(path, {"/healthz", "/metrics", "/openapi.json"});
+         !is_one_of(path, {"/healthz", "/readyz", "/metrics", "/openapi.json"});
 }
 
 }  // namespace
