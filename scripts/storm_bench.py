@@ -134,7 +134,7 @@ class Storm:
                 stored_s)
 
 
-def replay_s(requal: Path, folder: Path, standing: int, passing: int) -> float:
+def replay_s(requal: Path, folder: Path, standing: int, passing: int, answer: str) -> float:
     """Faults that stand open their repairs, and then others come and go."""
     faults = [{"node": f"gpu{number}", "fault": "xid-119", "start_ms": 10**12}
               for number in range(standing)]
@@ -143,8 +143,8 @@ def replay_s(requal: Path, folder: Path, standing: int, passing: int) -> float:
                for number in range(passing)]
     (folder / "trace.json").write_text(json.dumps({"version": 1, "faults": faults}))
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([requal, "replay", folder / "trace.json"], check=True,
-                   stdout=subprocess.DEVNULL, timeout=600)
+    subprocess.run([requal, "replay", folder / "trace.json", "--answer-time", answer],
+                   check=True, stdout=subprocess.DEVNULL, timeout=600)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -182,13 +182,16 @@ def main() -> int:
               f" {1e6 * healthz_s:.0f}. With its later storing, one took {1e6 * stored_s:.0f}.")
 
         def replayed_fault_s(size: int) -> float:
-            return (replay_s(requal, folder, size, 3 * most)
-                    - replay_s(requal, folder, size, 0)) / (3 * most)
+            """Nobody answers, so that all the repairs stay open."""
+            return (replay_s(requal, folder, size, 5 * most, "30d")
+                    - replay_s(requal, folder, size, 0, "30d")) / (5 * most)
 
         costs: list[tuple[str, int, Callable[[int], float]]] = [
             ("A report", FEW, lambda size: storms[size].report_s()),
             ("A heartbeat", FEW, lambda size: storms[size].heartbeat_s()),
             ("A replayed fault", FEW, replayed_fault_s),
+            ("A replayed storm that people answer, for each fault", FEW,
+             lambda size: replay_s(requal, folder, size, 0, "30min") / size),
             ("A restart, for each repair", most // 10,
              lambda size: storms[size].restart_s() / size)]
         are_met = [compare(what, (few, most), cost, arguments.rounds) for what, few, cost in costs]

@@ -73,13 +73,10 @@ std::vector<const Node*> Decision::neighbours_of(const Node& node, size_t most) 
 }
 
 Strings Decision::unfit_hosts() const {
-  std::set<std::string> names = edited_hosts_;
-  names.insert(indexed().validating_hosts.begin(), indexed().validating_hosts.end());
-  names.insert(indexed().alerting_hosts.begin(), indexed().alerting_hosts.end());
-  std::erase_if(names, [&](const std::string& name) {
-    return !host(name).revalidation && !is_sick(host(name));
-  });
-  return {names.begin(), names.end()};
+  for (const std::string& name : edited_hosts_) {
+    indexed().update_host(state(), name);
+  }
+  return {indexed().unfit_hosts.begin(), indexed().unfit_hosts.end()};
 }
 
 Strings Decision::due_nodes() {

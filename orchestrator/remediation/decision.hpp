@@ -31,7 +31,7 @@ class Decision {
   }
   // Up to `most` other nodes of its cluster, those whose names follow its own.
   [[nodiscard]] std::vector<const Node*> neighbours_of(const Node& node, size_t most) const;
-  // Those that are being validated, or have an alert that keeps them from being spares.
+  // Those with no node that are about to be validated, or too sick to be spares.
   [[nodiscard]] Strings unfit_hosts() const;
   Strings due_nodes();
   Strings due_hosts();
@@ -80,11 +80,13 @@ void record(Occurrences& occurrences, const Occurrence& added, int64_t kept_ms);
 int count_since(const Occurrences& occurrences, const std::string& what, int64_t since_ms);
 
 // health_state.cpp
-void take_report(Decision& decision, HealthState& chart, const health::AgentReport& report);
-void take_signal(Decision& decision, HealthState& chart, const OutsideSignal& signal, bool holds);
+void take_report(Decision& decision, HealthState& health_state, const health::AgentReport& report);
+void take_signal(Decision& decision, HealthState& health_state, const OutsideSignal& signal,
+                 bool holds);
 void take_conditions(Decision& decision, Node& node);
 // Returns whether there was any that `is_meant`, which is given a fault and a device.
-bool dismiss(HealthState& chart, const std::function<bool(const health::AlertCause&)>& is_meant);
+bool dismiss(HealthState& health_state,
+             const std::function<bool(const health::AlertCause&)>& is_meant);
 void take_report(Decision& decision, Node& node, const health::AgentReport& report);
 void apply_mending(Decision& decision, Node& node);
 // Whether an alert keeps it from being a spare.

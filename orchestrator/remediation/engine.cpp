@@ -80,24 +80,26 @@ class Dispatch {
   }
 
   Reply operator()(const Reported& input) {
-    return with_chart(input.cluster, input.report.name, [&](HealthState& chart, Node* node) {
-      if (node != nullptr) {
-        take_report(decision_, *node, input.report);
-        return;
-      }
-      take_report(decision_, chart, input.report);
-      for (const std::string& key : decision_.host(input.report.name).nodes) {
-        if (const Node& own = state_.nodes.at(key); own.is_bare_metal()) {
-          take_report(decision_, decision_.edit_node(own.cluster, own.name), input.report);
-        }
-      }
-    });
+    return with_health_of(
+        input.cluster, input.report.name, [&](HealthState& health_state, Node* node) {
+          if (node != nullptr) {
+            take_report(decision_, *node, input.report);
+            return;
+          }
+          take_report(decision_, health_state, input.report);
+          for (const std::string& key : decision_.host(input.report.name).nodes) {
+            if (const Node& own = state_.nodes.at(key); own.is_bare_metal()) {
+              take_report(decision_, decision_.edit_node(own.cluster, own.name), input.report);
+            }
+          }
+        });
   }
 
   Reply operator()(const Signalled& input) {
-    return with_chart(input.cluster, input.name, [&](HealthState& chart, Node* /*node*/) {
-      take_signal(decision_, chart, input.signal, input.holds);
-    });
+    return with_health_of(input.cluster, input.name,
+                          [&](HealthState& health_state, Node* /*node*/) {
+                            take_signal(decision_, health_state, input.signal, input.holds);
+                          });
   }
 
   // All views are taken before any is acted on, so that a budget is of the whole cluster.
@@ -187,8 +189,9 @@ class Dispatch {
     if (!host.empty() && dismiss(decision_.edit_host(host).chart, is_meant)) {
       reconcile_host(host);
     }
-    return with_chart(input.cluster, input.name,
-                      [&](HealthState& chart, Node* /*node*/) { dismiss(chart, is_meant); });
+    return with_health_of(
+        input.cluster, input.name,
+        [&](HealthState& health_state, Node* /*node*/) { dismiss(health_state, is_meant); });
   }
 
   Reply operator()(const HostMuted& input) {
@@ -312,8 +315,8 @@ class Dispatch {
     decision_.to_sweep.insert(cluster);
   }
 
-  Reply with_chart(const std::string& cluster, const std::string& name,
-                   const std::function<void(HealthState&, Node*)>& change) {
+  Reply with_health_of(const std::string& cluster, const std::string& name,
+                       const std::function<void(HealthState&, Node*)>& change) {
     if (cluster.empty()) {
       change(decision_.edit_host(name).chart, nullptr);
       reconcile_host(name);

@@ -30,11 +30,11 @@ bool is_fatal_event(const OutsideSignal& signal, const health::FaultCatalog& cat
   return is_event(signal) && catalog.find(signal.fault).fix != Fix::none && !signal.is_dismissed;
 }
 
-std::vector<Episode> outside_episodes(const Decision& decision, const HealthState& chart,
+std::vector<Episode> outside_episodes(const Decision& decision, const HealthState& health_state,
                                       int64_t lasts_ms, int64_t& wake_ms) {
   const int64_t now_ms = decision.now_ms;
   std::vector<Episode> episodes;
-  for (const OutsideSignal& signal : chart.outside) {
+  for (const OutsideSignal& signal : health_state.outside) {
     const bool has_lasted = is_event(signal) || now_ms >= signal.since_ms + lasts_ms;
     wake_by(wake_ms, is_event(signal) ? 0 : signal.since_ms + lasts_ms, now_ms);
     wake_by(wake_ms, signal.until_ms, now_ms);
@@ -54,8 +54,8 @@ std::vector<Episode> outside_episodes(const Decision& decision, const HealthStat
   return episodes;
 }
 
-void expire(const Decision& decision, HealthState& chart) {
-  std::erase_if(chart.outside, [&](const OutsideSignal& signal) {
+void expire(const Decision& decision, HealthState& health_state) {
+  std::erase_if(health_state.outside, [&](const OutsideSignal& signal) {
     return signal.until_ms != 0 && signal.until_ms <= decision.now_ms &&
            !is_fatal_event(signal, decision.catalog);
   });
@@ -75,8 +75,8 @@ bool mutes(const Decision& decision, const HostRecord& host, const std::string& 
          !decision.catalog.find(fault).never_muted;
 }
 
-bool stands(const HealthState& chart, const std::string& fault, const std::string& device) {
-  return std::ranges::any_of(chart.alerts, [&](const Alert& alert) {
+bool stands(const HealthState& health_state, const std::string& fault, const std::string& device) {
+  return std::ranges::any_of(health_state.alerts, [&](const Alert& alert) {
     return std::ranges::any_of(alert.signals, [&](const health::AlertCause& cause) {
       return cause.name == fault && cause.device == device;
     });
@@ -132,11 +132,11 @@ void mute_event(const Decision& decision, const HostRecord& host, Episode& event
   }
 }
 
-void mute_outside_events(Decision& decision, const std::string& host, HealthState& chart) {
-  for (OutsideSignal& signal : chart.outside) {
+void mute_outside_events(Decision& decision, const std::string& host, HealthState& health_state) {
+  for (OutsideSignal& signal : health_state.outside) {
     if (!signal.is_dismissed && is_event(signal) &&
         mutes(decision, decision.host(host), signal.fault, signal.since_ms) &&
-        !stands(chart, signal.fault, signal.device)) {
+        !stands(health_state, signal.fault, signal.device)) {
       signal.is_dismissed = true;
       owe_validation(decision, host, decision.catalog.find(signal.fault), signal.device);
     }
@@ -144,36 +144,37 @@ void mute_outside_events(Decision& decision, const std::string& host, HealthStat
 }
 
 // They are only left out, so that one which outlasts the window is raised at its end.
-void mute_conditions(const Decision& decision, const HostRecord& host, const HealthState& chart,
-                     std::vector<SidedEpisode>& episodes, int64_t& wake_ms) {
+void mute_conditions(const Decision& decision, const HostRecord& host,
+                     const HealthState& health_state, std::vector<SidedEpisode>& episodes,
+                     int64_t& wake_ms) {
   const auto is_muted = [&](const SidedEpisode& sided) {
     const Episode& episode = *sided.episode;
     return episode.is_condition && mutes(decision, host, episode.fault, episode.first_ms) &&
            (decision.now_ms < host.muted_until_ms ||
             episode.last_ms < host.muted_until_ms - kUnconfirmedMs) &&
-           !stands(chart, episode.fault, episode.device);
+           !stands(health_state, episode.fault, episode.device);
   };
   if (std::erase_if(episodes, is_muted) > 0) {
     wake_by(wake_ms, host.muted_until_ms, decision.now_ms);
   }
 }
 
-void take_report_on(Decision& decision, const std::string& host_name, HealthState& chart,
+void take_report_on(Decision& decision, const std::string& host_name, HealthState& health_state,
                     const health::AgentReport& report) {
-  if (count_since(chart.past_boots, report.boot_id, decision.now_ms - kLateReportMs) > 0) {
+  if (count_since(health_state.past_boots, report.boot_id, decision.now_ms - kLateReportMs) > 0) {
     return;
   }
-  if (!chart.report.name.empty() && chart.report.boot_id != report.boot_id) {
-    record(chart.past_boots, {chart.report.boot_id, decision.now_ms}, kLateReportMs);
+  if (!health_state.report.name.empty() && health_state.report.boot_id != report.boot_id) {
+    record(health_state.past_boots, {health_state.report.boot_id, decision.now_ms}, kLateReportMs);
   }
   if (report.episodes.empty() || !was_ever_muted(decision.host(host_name))) {
-    keep_report(chart.report, report, decision.catalog, decision.now_ms);
+    keep_report(health_state.report, report, decision.catalog, decision.now_ms);
     return;
   }
   const HostRecord& host = decision.host(host_name);
-  const std::vector<Episode> before = chart.report.episodes;
-  keep_report(chart.report, report, decision.catalog, decision.now_ms);
-  for (Episode& episode : chart.report.episodes) {
+  const std::vector<Episode> before = health_state.report.episodes;
+  keep_report(health_state.report, report, decision.catalog, decision.now_ms);
+  for (Episode& episode : health_state.report.episodes) {
     if (!episode.is_condition && episode.last_ms >= host.muted_from_ms &&
         episode.first_ms < host.muted_until_ms) {
       const Episode* earlier = earlier_of(episode, before);
@@ -193,8 +194,8 @@ void take_report_on(Decision& decision, const std::string& host_name, HealthStat
 }
 
 // Returns those that are new.
-std::vector<Alert> replace_alerts(Decision& decision, HealthState& chart, std::vector<Alert> alerts,
-                                  const Event& about) {
+std::vector<Alert> replace_alerts(Decision& decision, HealthState& health_state,
+                                  std::vector<Alert> alerts, const Event& about) {
   const auto say = [&](const std::string& type, const Alert& alert) {
     Event& event = decision.event(about);
     event.type = type;
@@ -204,8 +205,8 @@ std::vector<Alert> replace_alerts(Decision& decision, HealthState& chart, std::v
   };
   std::vector<Alert> raised;
   for (const Alert& alert : alerts) {
-    const auto before = std::ranges::find(chart.alerts, alert.summary, &Alert::summary);
-    const bool is_new = before == chart.alerts.end();
+    const auto before = std::ranges::find(health_state.alerts, alert.summary, &Alert::summary);
+    const bool is_new = before == health_state.alerts.end();
     if (is_new || before->action != alert.action || before->severity != alert.severity) {
       const bool is_unmapped = is_new && alert.severity != health::Severity::info &&
                                decision.catalog.find(alert.name).fix == Fix::none && !alert.mapped;
@@ -215,32 +216,32 @@ std::vector<Alert> replace_alerts(Decision& decision, HealthState& chart, std::v
       raised.push_back(alert);
     }
   }
-  for (const Alert& before : chart.alerts) {
+  for (const Alert& before : health_state.alerts) {
     if (std::ranges::count(alerts, before.summary, &Alert::summary) == 0) {
       say("alert.cleared", before);
     }
   }
-  chart.alerts = std::move(alerts);
+  health_state.alerts = std::move(alerts);
   return raised;
 }
 
-bool has_critical(const HealthState& chart) {
-  return std::ranges::count(chart.alerts, health::Severity::critical, &Alert::severity) > 0;
+bool has_critical(const HealthState& health_state) {
+  return std::ranges::count(health_state.alerts, health::Severity::critical, &Alert::severity) > 0;
 }
 
 }  // namespace
 
-void take_report(Decision& decision, HealthState& chart, const health::AgentReport& report) {
-  take_report_on(decision, report.name, chart, report);
+void take_report(Decision& decision, HealthState& health_state, const health::AgentReport& report) {
+  take_report_on(decision, report.name, health_state, report);
 }
 
 void take_report(Decision& decision, Node& node, const health::AgentReport& report) {
-  const HealthState& chart = node.chart;
+  const HealthState& health_state = node.chart;
   const bool is_new_boot =
-      chart.report.name.empty()
+      health_state.report.name.empty()
           ? node.repair && decision.now_ms - report.uptime_ms >= node.repair->acted_ms
-          : report.boot_id != chart.report.boot_id &&
-                std::ranges::count(chart.past_boots, report.boot_id, &Occurrence::what) == 0;
+          : report.boot_id != health_state.report.boot_id &&
+                std::ranges::count(health_state.past_boots, report.boot_id, &Occurrence::what) == 0;
   if (is_new_boot) {
     apply_mending(decision, node);
   }
@@ -253,18 +254,19 @@ bool is_sick(const HostRecord& host) {
   });
 }
 
-void take_signal(Decision& decision, HealthState& chart, const OutsideSignal& signal, bool holds) {
-  const auto known = std::ranges::find_if(chart.outside, [&](const OutsideSignal& other) {
+void take_signal(Decision& decision, HealthState& health_state, const OutsideSignal& signal,
+                 bool holds) {
+  const auto known = std::ranges::find_if(health_state.outside, [&](const OutsideSignal& other) {
     return other.source == signal.source && other.fault == signal.fault &&
            other.device == signal.device;
   });
   const int64_t since_ms =
       signal.since_ms > 0 ? std::min(signal.since_ms, decision.now_ms) : decision.now_ms;
-  if (known == chart.outside.end()) {
+  if (known == health_state.outside.end()) {
     // What is only shown must leave room for what calls for a repair.
     const bool is_mapped = decision.catalog.find(signal.fault).fix != Fix::none;
-    if (holds && chart.outside.size() < (is_mapped ? 2 : 1) * kMostOutside) {
-      chart.outside.emplace_back(signal).since_ms = since_ms;
+    if (holds && health_state.outside.size() < (is_mapped ? 2 : 1) * kMostOutside) {
+      health_state.outside.emplace_back(signal).since_ms = since_ms;
     }
   } else if (holds) {
     if (known->is_dismissed && signal.since_ms > known->since_ms + kSecondMs) {
@@ -275,7 +277,7 @@ void take_signal(Decision& decision, HealthState& chart, const OutsideSignal& si
     known->until_ms = signal.until_ms;
   } else if (!is_fatal_event(*known, decision.catalog) &&
              (!is_event(signal) || !known->is_dismissed || signal.since_ms <= 0)) {
-    chart.outside.erase(known);  // a mended event stays, so that a late copy of it is known
+    health_state.outside.erase(known);  // a mended event stays, so that a late copy of it is known
   }
 }
 
@@ -290,7 +292,8 @@ void take_conditions(Decision& decision, Node& node) {
   }
 }
 
-bool dismiss(HealthState& chart, const std::function<bool(const health::AlertCause&)>& is_meant) {
+bool dismiss(HealthState& health_state,
+             const std::function<bool(const health::AlertCause&)>& is_meant) {
   bool has_any = false;
   const auto among = [&](auto& signals) {
     for (auto& signal : signals) {
@@ -299,8 +302,8 @@ bool dismiss(HealthState& chart, const std::function<bool(const health::AlertCau
       }
     }
   };
-  among(chart.report.episodes);
-  among(chart.outside);
+  among(health_state.report.episodes);
+  among(health_state.outside);
   return has_any;
 }
 

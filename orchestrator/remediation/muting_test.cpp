@@ -35,10 +35,10 @@ class Muting : public testing::Test, public World {
     tell(report_of(node));
   }
   [[nodiscard]] Strings alerts_of(const std::string& name) const {
-    const HealthState& chart =
+    const HealthState& health_state =
         name.starts_with('h') ? engine->state().hosts.at(name).chart : record_of(name).chart;
     Strings names;
-    std::ranges::transform(chart.alerts, std::back_inserter(names), &health::Alert::name);
+    std::ranges::transform(health_state.alerts, std::back_inserter(names), &health::Alert::name);
     return names;
   }
   [[nodiscard]] size_t alert_events() const {

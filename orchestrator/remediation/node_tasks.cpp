@@ -10,7 +10,7 @@ namespace {
 
 using Status = TaskResult::Status;
 
-constexpr int64_t kRetryMs = 5 * kSecondMs;
+constexpr int64_t kShortestRetryMs = 5 * kSecondMs;
 constexpr int64_t kLongestRetryMs = 5 * kMinuteMs;
 constexpr const char* kOccupied = "occupied/";
 
@@ -226,7 +226,7 @@ bool plan_retry(const Decision& decision, Node& node, const TaskEnded& input, in
   }
   node.setbacks[kind] = {
       printable(input.result.text, 400),
-      decision.now_ms + std::clamp(decision.now_ms - since_ms, kRetryMs, kLongestRetryMs)};
+      decision.now_ms + std::clamp(decision.now_ms - since_ms, kShortestRetryMs, kLongestRetryMs)};
   return true;
 }
 
@@ -394,7 +394,7 @@ void end_task(Decision& decision, Node& node, const TaskEnded& input) {
         decision.now_ms - (node.repair ? node.repair->phase_ms : node.cooled_ms);
     node.setbacks[name_of(kind)] = {
         printable(result.text, 400),
-        decision.now_ms + std::clamp(so_far_ms / 20, kRetryMs, kLongestRetryMs)};
+        decision.now_ms + std::clamp(so_far_ms / 20, kShortestRetryMs, kLongestRetryMs)};
     return;
   }
   node.setbacks.erase(name_of(kind));

@@ -30,8 +30,8 @@ std::string action_key(const Node& node, const Alert& alert, Remedy action) {
 // A fault that follows a node from host to host is counted on the node too.
 bool has_not_helped(const Decision& decision, const Node& node, const Alert& alert, Remedy action) {
   const Policy& policy = decision.policy(node);
-  const auto is_spent = [&](const HealthState& chart) {
-    return count_since(chart.actions, action_key(node, alert, action),
+  const auto is_spent = [&](const HealthState& health_state) {
+    return count_since(health_state.actions, action_key(node, alert, action),
                        decision.now_ms - policy.escalate_window_ms) >= policy.escalate_after;
   };
   return is_spent(decision.host(node.host).chart) ||

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "orchestrator/remediation/guards.hpp"
+#include "orchestrator/remediation/decision.hpp"
 
 namespace requal::remediation {
 namespace {
@@ -61,8 +61,8 @@ Strings traits_of(const State& state, const Node& node) {
       traits.push_back(std::move(trait));
     }
   };
-  const auto add_versions = [&](const HealthState& chart) {
-    for (const health::Version& each : chart.report.versions) {
+  const auto add_versions = [&](const HealthState& health_state) {
+    for (const health::Version& each : health_state.report.versions) {
       add((each.model.empty() ? each.of : each.model) + " version " + each.version);
     }
   };
@@ -195,7 +195,8 @@ void StateIndex::update_host(const State& state, const std::string& name) {
   const HostRecord* host = found != state.hosts.end() ? &found->second : nullptr;
   host_timers.set(name, host != nullptr ? host->wake_ms : 0);
   set_member(alerting_hosts, name, host != nullptr && !host->chart.alerts.empty());
-  set_member(validating_hosts, name, host != nullptr && host->revalidation);
+  set_member(unfit_hosts, name,
+             host != nullptr && host->nodes.empty() && (host->revalidation || is_sick(*host)));
 }
 
 int StateIndex::others_within(const std::string& limit, const std::string& key) const {

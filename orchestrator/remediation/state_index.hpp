@@ -46,8 +46,8 @@ class StateIndex {
   Timers host_timers;
   Keys alerting_nodes;
   Keys alerting_hosts;
-  Keys busy_nodes;  // with a repair or a cordon
-  Keys validating_hosts;
+  Keys busy_nodes;   // with a repair or a cordon
+  Keys unfit_hosts;  // with no node, and yet no spares: sick, or about to be validated
   ByAge repairs;
   std::map<std::string, OfCluster> clusters;
   std::set<std::pair<std::string, std::string>> spares;  // a host, and the busy node that has it

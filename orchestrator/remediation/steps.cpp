@@ -11,8 +11,8 @@ namespace {
 using health::Alert;
 using health::Fix;
 
-bool calls_for(const HealthState& chart, Fix least) {
-  return std::ranges::any_of(chart.alerts,
+bool calls_for(const HealthState& health_state, Fix least) {
+  return std::ranges::any_of(health_state.alerts,
                              [&](const Alert& alert) { return alert.action >= least; });
 }
 

@@ -8,7 +8,7 @@
 namespace requal::server {
 namespace {
 
-constexpr std::chrono::hours kBetweenTidyings{1};
+constexpr std::chrono::hours kBetweenPrunings{1};
 
 // "qemu+ssh://root@gpu1:22/system" as "gpu1"; empty for this machine.
 std::string machine_in(const std::string& uri) {
@@ -81,7 +81,7 @@ void keep_time(const DutyContext& duty) {
         [&](const remediation::Engine& engine) { wake_ms = engine.next_wake_ms(); });
     const remediation::Tick tick{.forgets_the_old = next_tidying.passed()};
     if (tick.forgets_the_old) {
-      next_tidying = Deadline(kBetweenTidyings);
+      next_tidying = Deadline(kBetweenPrunings);
     }
     if (tick.forgets_the_old || (wake_ms != 0 && wake_ms <= unix_now_ms())) {
       duty.write([&](Turn& turn) { turn.apply(tick); });
@@ -92,13 +92,13 @@ void keep_time(const DutyContext& duty) {
 void prune_store(const DutyContext& duty) {
   do {
     prune(pruning_by(duty.settings, duty.core.site(), duty.stop));
-  } while (sleep_for(kBetweenTidyings, duty.stop));
+  } while (sleep_for(kBetweenPrunings, duty.stop));
 }
 
 void prune_own_folders(const Settings& settings, const Site& site, const std::stop_token& stop) {
   do {
     prune_stray_folders(pruning_by(settings, site, stop));
-  } while (sleep_for(kBetweenTidyings, stop));
+  } while (sleep_for(kBetweenPrunings, stop));
 }
 
 void probe_hosts(const DutyContext& duty) {

@@ -38,7 +38,7 @@ bool tend_due(const DutyContext& duty, const tickets::Settings& settings) {
   return std::ssize(due) == kTicketsATurn;
 }
 
-// Goes round the hosts that have alerts. A host's chart has only what its own side has seen, and
+// Goes round the hosts that have alerts. A host's record has only what its own side has seen, and
 // nothing that a tenant's guest has said.
 class AlertSweep {
  public:

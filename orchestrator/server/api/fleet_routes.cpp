@@ -113,8 +113,8 @@ int count_alerts(const remediation::State& state, const std::string& host) {
     return 0;
   }
   std::set<std::string> summaries;
-  const auto add = [&](const remediation::HealthState& chart) {
-    for (const health::Alert& alert : chart.alerts) {
+  const auto add = [&](const remediation::HealthState& known) {
+    for (const health::Alert& alert : known.alerts) {
       if (alert.severity != health::Severity::info) {
         summaries.insert(alert.summary);
       }
