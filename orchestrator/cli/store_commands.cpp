@@ -11,7 +11,7 @@
 namespace requal::cli {
 namespace {
 
-struct Arguments {
+struct StoreArguments {
   std::string url;
   std::string file;
   std::string runs;
@@ -52,7 +52,7 @@ std::string summary_of(RowCounts counts) {
 
 json::object json_of(const RowCounts& counts) { return {counts.begin(), counts.end()}; }
 
-ExitStatus show(const Session& session, const Arguments& /*arguments*/) {
+ExitStatus show(const Session& session, const StoreArguments& /*arguments*/) {
   const RowCounts counts = count_rows(state_of(session));
   Store store(session.site().state_dir, session.site().actor);
   Transaction transaction = store.read();
@@ -86,7 +86,7 @@ ExitStatus show(const Session& session, const Arguments& /*arguments*/) {
           (servers.empty() ? "No server is running.\n" : "\n" + format_table(rows)));
 }
 
-ExitStatus use(const Session& session, const Arguments& arguments) {
+ExitStatus use(const Session& session, const StoreArguments& arguments) {
   const std::string url(trim(arguments.url));
   use_database(state_of(session), lower(url) == "sqlite"
                                       ? std::nullopt
@@ -99,7 +99,7 @@ ExitStatus use(const Session& session, const Arguments& arguments) {
           summary_of(counts));
 }
 
-ExitStatus copy(const Session& session, const Arguments& arguments) {
+ExitStatus copy(const Session& session, const StoreArguments& arguments) {
   const RowCounts counts =
       copy_to_postgres(state_of(session), {.url = std::string(trim(arguments.url))},
                        session.site().actor, session.stop());
@@ -109,7 +109,7 @@ ExitStatus copy(const Session& session, const Arguments& arguments) {
                                    sql::kSqliteFile, summary_of(counts)));
 }
 
-ExitStatus backup(const Session& session, const Arguments& arguments) {
+ExitStatus backup(const Session& session, const StoreArguments& arguments) {
   const RowCounts counts = back_up(state_of(session), arguments.file, session.stop());
   return session.print(
       json::object{{"file", fs::absolute(arguments.file).string()}, {"rows", json_of(counts)}},
@@ -142,7 +142,7 @@ std::string text_of_holds(const Restored& restored) {
   return text;
 }
 
-ExitStatus restore_backup(const Session& session, const Arguments& arguments) {
+ExitStatus restore_backup(const Session& session, const StoreArguments& arguments) {
   const Restored restored =
       restore(state_of(session), {arguments.file, session.site().actor, arguments.replaces,
                                   arguments.dry_run, session.stop()});
@@ -173,7 +173,7 @@ int64_t kept_ms(const std::string& option, const std::string& text) try {
 }
 
 // It has no ages of its own, which could be shorter than those of the server's configuration.
-ExitStatus prune_store(const Session& session, const Arguments& arguments) {
+ExitStatus prune_store(const Session& session, const StoreArguments& arguments) {
   if (arguments.runs.empty() && arguments.events.empty() && arguments.tickets.empty()) {
     throw InputError("give --runs, --events or --tickets, with how long to keep them, such as 90d");
   }
@@ -198,7 +198,7 @@ ExitStatus prune_store(const Session& session, const Arguments& arguments) {
 }  // namespace
 
 Commands store_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<StoreArguments>();
   const Option dry_run{"--dry-run", "Say what would be done, and change nothing", &given->dry_run};
   return {
       {"store", "The database: where it is, backups and retention"},
