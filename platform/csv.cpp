@@ -18,6 +18,7 @@ constexpr size_t kMaxComplaints = 10;
 constexpr size_t kMaxColumns = 16'384;
 constexpr size_t kMaxCellBytes = 128 * kKiB;
 constexpr size_t kMaxRowBytes = kMiB;
+constexpr const char* kRowTooLong = "this row is longer than 1 MiB";
 
 class CsvLimitError : public InputError {
  public:
@@ -101,7 +102,7 @@ class RecordReader {
     do {
       expect_within(cells.size() < kMaxColumns, "this row has more than 16,384 cells");
       cells.emplace_back(trim(cell()));
-      expect_within(at_ - start <= kMaxRowBytes, "this row is longer than 1 MiB");
+      expect_within(at_ - start <= kMaxRowBytes, kRowTooLong);
     } while (!at_end() && text_[at_++] == separator_);
     ++line_;
     return cells;
@@ -249,8 +250,22 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const CsvColu
                                      join(columns.optional)));
 }
 
+std::string read_csv_text(const fs::path& path, size_t max_bytes) {
+  std::string text = read_text_file(path, max_bytes);
+  for (size_t start = 0; text.size() - start > kMaxRowBytes;) {
+    const size_t end = std::string_view(text).substr(start, kMaxRowBytes + 1).rfind('\n');
+    if (end == std::string_view::npos) {
+      throw InputError(fmt::format("{}:{}: {}", path.string(),
+                                   std::count(text.data(), text.data() + start, '\n') + 1,
+                                   kRowTooLong));
+    }
+    start += end + 1;
+  }
+  return text;
+}
+
 CsvTable read_csv(const fs::path& path, const CsvColumns& columns, size_t max_bytes) {
-  return parse_csv(read_text_file(path, max_bytes), path.string(), columns);
+  return parse_csv(read_csv_text(path, max_bytes), path.string(), columns);
 }
 
 void import_rows(const fs::path& path, const CsvTable& table,

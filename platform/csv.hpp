@@ -35,6 +35,9 @@ struct CsvColumns {
 // header; columns in any order and letter case; empty rows. Throws InputError, naming the line.
 // A row has at most 1 MiB and 16,384 cells, and a cell 128 KiB. `file` is only for errors to name.
 CsvTable parse_csv(std::string_view text, const std::string& file, const CsvColumns& columns);
+// The text for parse_csv(). A line that is too long for any row is refused here, before the text is
+// copied or sent anywhere.
+std::string read_csv_text(const fs::path& path, size_t max_bytes);
 CsvTable read_csv(const fs::path& path, const CsvColumns& columns, size_t max_bytes);
 
 // Gives `take` each row. Throws InputError if there is none, or with the first lines for which

@@ -54,6 +54,16 @@ TEST(Csv, WhatIsPastALimitIsRefusedByLineInTheHeaderAndInARow) {
   }
 }
 
+TEST(Csv, ALongLineIsRefusedAsTheFileIsRead) {
+  const Scratch scratch;
+  const std::string longest = std::string(kMiB, ',') + "\n";
+  const std::string sound = "name\n" + longest + longest;
+  EXPECT_EQ(read_csv_text(scratch.write("a.csv", sound), 4 * kMiB).size(), sound.size());
+  EXPECT_THAT(
+      refusal([&] { read_csv_text(scratch.write("a.csv", sound + "," + longest), 4 * kMiB); }),
+      HasSubstr("a.csv:4: this row is longer than 1 MiB"));
+}
+
 TEST(Csv, TheWidestAndLongestThatASpreadsheetSavesIsRead) {
   const std::string padding(16'382, ';');
   const std::string cell(128 * kKiB, 'x');

@@ -6,6 +6,7 @@
 
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/documents.hpp"
+#include "orchestrator/cli/listing.hpp"
 #include "orchestrator/validation/baselines/proposal.hpp"
 #include "orchestrator/validation/baselines/trends.hpp"
 #include "platform/error.hpp"
@@ -197,10 +198,10 @@ ExitStatus show_trends(const Session& session, const Arguments& arguments) {
   if (arguments.name.empty()) {
     return list_flagged(session);
   }
-  const json::value answer =
-      arguments.reset ? session.api().call("POST", {"trends", arguments.name, "reset"}, {},
-                                           {{"dry_run", arguments.dry_run ? "true" : ""}})
-                      : session.api().call("GET", {"trends", arguments.name});
+  const json::value answer = arguments.reset
+                                 ? session.api().call("POST", {"trends", arguments.name, "reset"},
+                                                      {}, dry_run_query(arguments.dry_run))
+                                 : session.api().call("GET", {"trends", arguments.name});
   auto parts = from_json<std::vector<PartTrend>>(member(answer, "parts"));
   const auto is_of_another_check = [&](const auto& each) {
     return !arguments.check.empty() && each.check != lower(arguments.check);

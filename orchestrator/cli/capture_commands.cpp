@@ -71,7 +71,7 @@ ExitStatus accept_as_surveyed(const Session& session, const CaptureArguments& ar
   const bool is_dry = arguments.local.dry_run;
   const json::value answer =
       session.api().call("POST", {"hosts", arguments.host, "accept"},
-                         json::object{{"reason", arguments.reason}}, dry_run_if(is_dry));
+                         json::object{{"reason", arguments.reason}}, dry_run_query(is_dry));
   const auto forgotten = from_json<Strings>(member(answer, "forgotten"));
   return session.print(
       answer,

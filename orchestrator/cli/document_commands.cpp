@@ -6,6 +6,7 @@
 
 #include "orchestrator/cli/command.hpp"
 #include "orchestrator/cli/documents.hpp"
+#include "orchestrator/cli/listing.hpp"
 #include "platform/error.hpp"
 #include "platform/text_file.hpp"
 #include "results/table.hpp"
@@ -31,16 +32,12 @@ ExitStatus list_documents(const Session& session, const std::string& plural) {
   return session.print(json::object{{plural, listed}}, format_table(rows));
 }
 
-api::Client::Query dry_run_query(const DocumentArguments& arguments) {
-  return {{"dry_run", arguments.dry_run ? "true" : ""}};
-}
-
 ExitStatus put_document(const Session& session, const std::string& kind,
                         const DocumentArguments& arguments) {
   const json::object body{{"text", read_text_file(arguments.file, kMiB)}};
   try {
-    const json::value answer =
-        session.api().call("PUT", {kind + "s", arguments.name}, body, dry_run_query(arguments));
+    const json::value answer = session.api().call("PUT", {kind + "s", arguments.name}, body,
+                                                  dry_run_query(arguments.dry_run));
     return session.print(answer,
                          fmt::format("The {} {} {} stored.\n", kind, text_member(answer, "name"),
                                      arguments.dry_run ? "would be" : "is"));
@@ -54,8 +51,8 @@ ExitStatus put_document(const Session& session, const std::string& kind,
 
 ExitStatus delete_document(const Session& session, const std::string& kind,
                            const DocumentArguments& arguments) {
-  const json::value answer =
-      session.api().call("DELETE", {kind + "s", arguments.name}, {}, dry_run_query(arguments));
+  const json::value answer = session.api().call("DELETE", {kind + "s", arguments.name}, {},
+                                                dry_run_query(arguments.dry_run));
   return session.print(answer,
                        fmt::format("The {} {} {} deleted.\n", kind, text_member(answer, "name"),
                                    arguments.dry_run ? "would be" : "is"));

@@ -6,8 +6,8 @@
 #include "orchestrator/cli/listing.hpp"
 #include "orchestrator/cli/sheet_output.hpp"
 #include "orchestrator/fleet/import.hpp"
+#include "platform/csv.hpp"
 #include "platform/error.hpp"
-#include "platform/text_file.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
@@ -169,7 +169,7 @@ ExitStatus import_host_file(const Session& session, const HostArguments& argumen
       session.api()
           .waiting_up_to(kLongHostChangeLimit)
           .call("POST", {"sheets", "hosts"},
-                json::object{{"text", read_text_file(arguments.file, kMostInventoryBytes)},
+                json::object{{"text", read_csv_text(arguments.file, kMostInventoryBytes)},
                              {"file", arguments.file},
                              {"folder", fs::absolute(arguments.file).parent_path().string()}},
                 dry_run_query(arguments.dry_run));

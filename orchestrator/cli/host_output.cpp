@@ -6,8 +6,6 @@
 
 namespace requal::cli {
 
-api::Client::Query dry_run_query(bool dry_run) { return {{"dry_run", dry_run ? "true" : ""}}; }
-
 void recover_if_abandoned(const Session& session, const std::string& host) {
   constexpr Seconds kLimit{900};
   if (as_bool(member(session.api().call("GET", {"hosts", host}), "has_abandoned_run"))) {

@@ -1,10 +1,8 @@
 #pragma once
 // What the commands that change a host share.
-#include "orchestrator/cli/session.hpp"
+#include "orchestrator/cli/listing.hpp"
 
 namespace requal::cli {
-
-api::Client::Query dry_run_query(bool dry_run);
 
 // Finishes or rolls back the host's run if the process that drove it is gone.
 void recover_if_abandoned(const Session& session, const std::string& host);

@@ -78,6 +78,8 @@ ExitStatus print_list(const Session& session, const Listing& listing) {
   return ExitStatus::done;
 }
 
-api::Client::Query dry_run_if(bool is_dry_run) { return {{"dry_run", is_dry_run ? "true" : ""}}; }
+api::Client::Query dry_run_query(bool is_dry_run) {
+  return {{"dry_run", is_dry_run ? "true" : ""}};
+}
 
 }  // namespace requal::cli

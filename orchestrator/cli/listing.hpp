@@ -24,6 +24,6 @@ struct Listing {
 ExitStatus print_list(const Session& session, const Listing& listing);
 
 // The query of a route that has a dry run.
-api::Client::Query dry_run_if(bool is_dry_run);
+api::Client::Query dry_run_query(bool is_dry_run);
 
 }  // namespace requal::cli

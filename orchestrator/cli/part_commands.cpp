@@ -7,7 +7,7 @@
 #include "orchestrator/fleet/parts/part_history.hpp"
 #include "orchestrator/fleet/parts/sheets.hpp"
 #include "orchestrator/fleet/parts/wear.hpp"
-#include "platform/text_file.hpp"
+#include "platform/csv.hpp"
 #include "results/table.hpp"
 
 namespace requal::cli {
@@ -59,7 +59,8 @@ using GivenParts = std::shared_ptr<PartArguments>;
 template <class Result>
 ExitStatus post_change(const Session& session, const PartArguments& arguments, const Strings& path,
                        const json::value& body) {
-  const json::value answer = session.api().call("POST", path, body, dry_run_if(arguments.dry_run));
+  const json::value answer =
+      session.api().call("POST", path, body, dry_run_query(arguments.dry_run));
   return session.print(answer, (arguments.dry_run ? "Dry run: " : "") +
                                    printable(line_on(from_json<Result>(answer))) + "\n");
 }
@@ -160,9 +161,9 @@ auto importing(const GivenParts& given, const char* sheet) {
   return [given, sheet](Session& session) {
     const json::value answer =
         session.api().call("POST", {"sheets", sheet},
-                           to_json(SheetText{read_text_file(given->file, SheetText::kMostBytes),
+                           to_json(SheetText{read_csv_text(given->file, SheetText::kMostBytes),
                                              printable(given->file, 500), given->dates}),
-                           dry_run_if(given->dry_run));
+                           dry_run_query(given->dry_run));
     const auto summary = from_json<SheetSummary>(answer);
     std::string text =
         fmt::format("{}{} added, {} updated, {} unchanged.\n", given->dry_run ? "Dry run: " : "",

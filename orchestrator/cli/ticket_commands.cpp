@@ -32,7 +32,8 @@ struct TicketArguments {
 
 TicketView change_ticket(const Session& session, const TicketArguments& arguments,
                          const Strings& path, const json::value& body) {
-  return tickets::view_from(session.api().call("POST", path, body, dry_run_if(arguments.dry_run)));
+  return tickets::view_from(
+      session.api().call("POST", path, body, dry_run_query(arguments.dry_run)));
 }
 
 TicketView ticket_meant(const Session& session, const TicketArguments& arguments) {

@@ -3,12 +3,21 @@
 #include <fmt/format.h>
 
 #include "orchestrator/store/rows.hpp"
+#include "platform/json_append.hpp"
 
 namespace requal {
 namespace {
 
 constexpr const char* kInsertPartEvent =
     "INSERT INTO part_history (serial_key, record) VALUES ($1, $2)";
+
+// As encode(), but fast enough for each row of an import.
+template <class Record>
+std::string part_json(const Record& record) {
+  std::string text;
+  append_json(text, record);
+  return text;
+}
 
 }  // namespace
 
@@ -62,20 +71,20 @@ void PartBook::save(const PartRecord& part) {
       "is_ready = excluded.is_ready, lab_host = excluded.lab_host, record = excluded.record",
       {serial_key(part.serial), part.kind, lower(part.model), name_of(part.state), part.host,
        name_of(part.trust), part.is_ready_spare() ? 1 : 0, part.emulated ? part.host : "",
-       encode(part)});
+       part_json(part)});
 }
 
 void PartBook::add(const PartRecord& part, const std::vector<PartEvent>& history) {
   save(part);
   const std::string key = serial_key(part.serial);
   for (const PartEvent& event : history) {
-    database().query(kInsertPartEvent, {key, encode(event)});
+    database().query(kInsertPartEvent, {key, part_json(event)});
   }
 }
 
 void PartBook::add_event(const std::string& serial, const PartEvent& event) {
   const std::string key = serial_key(serial);
-  database().query(kInsertPartEvent, {key, encode(event)});
+  database().query(kInsertPartEvent, {key, part_json(event)});
   database().query(
       fmt::format("DELETE FROM part_history WHERE serial_key = $1 AND id <= (SELECT id FROM "
                   "part_history WHERE serial_key = $1 ORDER BY id DESC LIMIT 1 OFFSET {})",

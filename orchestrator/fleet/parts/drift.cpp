@@ -176,9 +176,6 @@ void compare(Transaction& transaction, const StateReader& read_state, const std:
 }
 
 std::vector<Member> members_of_cluster(const State& state, const std::string& cluster) {
-  if (!state.clusters.contains(cluster)) {
-    throw InputError(fmt::format("there is no cluster named '{}'", printable(cluster, 100)));
-  }
   std::vector<Member> members;
   std::map<std::string, size_t> index_by_host;
   const std::string prefix = remediation::Node::key_of(cluster, "");

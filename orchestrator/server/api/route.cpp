@@ -61,6 +61,12 @@ HttpResponse json_response(const json::value& body, int status) {
   return {status, {{"content-type", "application/json"}}, dump_json(body) + "\n"};
 }
 
+HttpResponse page_of_text(const char* name, const std::string& list, const std::string& next) {
+  return {200,
+          {{"content-type", "application/json"}},
+          fmt::format("{{\"{}\":{},\"next\":{}}}\n", name, list, encode(next))};
+}
+
 HttpResponse problem(int status, const std::string& detail) {
   constexpr size_t kMostDetailLines = 50;
   static const std::map<int, const char*> kTitles{

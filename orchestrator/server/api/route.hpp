@@ -6,6 +6,7 @@
 #include "orchestrator/server/api/schema.hpp"
 #include "orchestrator/server/core.hpp"
 #include "orchestrator/server/settings.hpp"
+#include "platform/json_append.hpp"
 
 namespace requal::api {
 
@@ -117,10 +118,13 @@ HttpResponse json_response(const json::value& body, int status = 200);
 // RFC 9457
 HttpResponse problem(int status, const std::string& detail);
 
+HttpResponse page_of_text(const char* name, const std::string& list, const std::string& next);
 // `next` is what to give as `after` for more; empty at the end.
 template <class Item>
 HttpResponse page(const char* name, const std::vector<Item>& items, const std::string& next) {
-  return json_response(json::object{{name, to_json(items)}, {"next", next}});
+  std::string list;
+  append_json(list, items);  // a tenth of the cost of a tree, which a command would parse again
+  return page_of_text(name, list, next);
 }
 template <class Item>
 json::object page_schema(const char* name) {

@@ -51,18 +51,17 @@ HttpResponse changed(const Call& call, int64_t id, int status = 200) {
 
 HttpResponse list_tickets(Call& call) {
   std::vector<Ticket> found;
-  json::array views;
+  std::vector<TicketView> views;
   call.core.read_store([&](Transaction& store) {
     Filter filter = call.filter();
     filter.host = filter.host.empty() ? "" : store.host(filter.host).name;
     found = TicketBook(store).tickets(filter);
     views.reserve(found.size());
     for (const Ticket& ticket : found) {
-      views.push_back(shown(call, store, ticket));
+      views.push_back(tickets::view_of(store, call.core.site(), ticket));
     }
   });
-  return json_response(
-      json::object{{"tickets", std::move(views)}, {"next", next_after(call, found, &Ticket::id)}});
+  return page("tickets", views, next_after(call, found, &Ticket::id));
 }
 
 HttpResponse show_ticket(Call& call) {
