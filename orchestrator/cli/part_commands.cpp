@@ -4,9 +4,9 @@
 #include "orchestrator/cli/listing.hpp"
 #include "orchestrator/cli/sheet_output.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
 #include "orchestrator/fleet/parts/sheets.hpp"
-#include "orchestrator/fleet/parts/wear.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
+#include "orchestrator/validation/parts/wear.hpp"
 #include "platform/csv.hpp"
 #include "results/table.hpp"
 

@@ -6,12 +6,12 @@
 
 #include "orchestrator/fleet/host_list.hpp"
 #include "orchestrator/fleet/hosts.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
 #include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/store/fleet_records.hpp"
 #include "orchestrator/store/job_records.hpp"
 #include "orchestrator/store/ticket_records.hpp"
 #include "orchestrator/store/window_records.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
 #include "orchestrator/validation/recovery.hpp"

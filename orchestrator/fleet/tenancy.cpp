@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/hosts.hpp"
-#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "orchestrator/validation/passthrough/survey.hpp"
 #include "orchestrator/validation/passthrough/tenant_drives.hpp"

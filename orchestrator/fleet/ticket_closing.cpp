@@ -6,7 +6,7 @@
 
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/fleet/parts/resolutions.hpp"
 #include "orchestrator/store/ticket_records.hpp"
 #include "orchestrator/validation/recovery.hpp"
 #include "orchestrator/validation/ticketing.hpp"

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/validation/baselines/baselines.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "orchestrator/validation/settlement.hpp"
 #include "orchestrator/validation/ticketing.hpp"

@@ -6,12 +6,12 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/validation/conclusion.hpp"
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/hooked_steps.hpp"
 #include "orchestrator/validation/hooks.hpp"
 #include "orchestrator/validation/machine.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/hosts.hpp"
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/fleet/parts/resolutions.hpp"
 #include "orchestrator/validation/order.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/json.hpp"

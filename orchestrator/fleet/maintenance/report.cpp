@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/fleet/parts/resolutions.hpp"
 #include "orchestrator/store/window_records.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/error.hpp"

@@ -1,6 +1,6 @@
-#include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/store/part_records.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
 
 namespace requal {
 namespace {

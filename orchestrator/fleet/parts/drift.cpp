@@ -7,9 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/remediation/state.hpp"
 #include "orchestrator/store/part_records.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
 #include "platform/error.hpp"
 
 namespace requal {

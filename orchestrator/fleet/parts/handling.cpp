@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/fields.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
 #include "platform/error.hpp"
 
 namespace requal {

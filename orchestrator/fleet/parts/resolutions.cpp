@@ -1,13 +1,15 @@
 // What the closing of a ticket says of the parts that it names.
+#include "orchestrator/fleet/parts/resolutions.hpp"
+
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "harness/run_signals.hpp"
-#include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 
 namespace requal {
 namespace {

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/parts/handling.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
 #include "orchestrator/store/host_briefs.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
 #include "platform/csv.hpp"
 #include "platform/error.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 // Inventories of parts and lists of spares, as CSV.
-#include "orchestrator/fleet/parts/fields.hpp"
 #include "orchestrator/store/part_records.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
 
 namespace requal {
 

@@ -1,15 +1,16 @@
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/campaigns/voiding.hpp"
 #include "orchestrator/fleet/parts/drift.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
+#include "orchestrator/fleet/parts/resolutions.hpp"
 #include "orchestrator/fleet/parts/sheets.hpp"
-#include "orchestrator/fleet/parts/wear.hpp"
 #include "orchestrator/remediation/repair.hpp"
 #include "orchestrator/validation/conclusion.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
+#include "orchestrator/validation/parts/wear.hpp"
 #include "platform/json.hpp"
 #include "results/ocp_run.hpp"
 #include "results/testing.hpp"

@@ -6,10 +6,11 @@
 #include <fmt/format.h>
 
 #include "harness/run_folder.hpp"
-#include "orchestrator/fleet/parts/fields.hpp"
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/fleet/parts/resolutions.hpp"
 #include "orchestrator/fleet/tickets/view.hpp"
 #include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/error.hpp"
 #include "platform/process.hpp"

@@ -1,9 +1,9 @@
 // Parts and spares belong to the site, and to no cluster.
 #include "orchestrator/fleet/parts/drift.hpp"
 #include "orchestrator/fleet/parts/handling.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
 #include "orchestrator/fleet/parts/sheets.hpp"
 #include "orchestrator/server/api/route.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
 
 namespace requal::api {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <iostream>
 
-#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/store/database.hpp"
 #include "orchestrator/validation/baselines/proposal.hpp"
 #include "orchestrator/validation/baselines/trends.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 #include "results/outliers.hpp"
 
 namespace requal {

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/tracking.hpp"
 #include "orchestrator/store/job_records.hpp"
 #include "orchestrator/validation/conclusion.hpp"
 #include "orchestrator/validation/jobs/node_output.hpp"
 #include "orchestrator/validation/jobs/preparation.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 #include "results/judge.hpp"
 #include "results/ocp_run.hpp"
 

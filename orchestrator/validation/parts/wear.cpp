@@ -1,11 +1,11 @@
-#include "orchestrator/fleet/parts/wear.hpp"
+#include "orchestrator/validation/parts/wear.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "orchestrator/fleet/parts/fields.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
 #include "results/gpu_wear.hpp"
 
 namespace requal {

@@ -1,4 +1,4 @@
-#include "orchestrator/fleet/parts/tracking.hpp"
+#include "orchestrator/validation/parts/tracking.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 
 #include "harness/run_signals.hpp"
-#include "orchestrator/fleet/parts/fields.hpp"
-#include "orchestrator/fleet/parts/part_history.hpp"
-#include "orchestrator/fleet/parts/wear.hpp"
 #include "orchestrator/store/ticket_records.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
+#include "orchestrator/validation/parts/wear.hpp"
 
 namespace requal {
 namespace {

@@ -15,11 +15,6 @@ void charge_returned_parts(Transaction& transaction, RunFolder& folder);
 void track_parts(Transaction& transaction, const Host& host, const JudgedRun& run);
 // The same for a survey of the whole host, with no run. It fails nothing.
 void track_survey(Transaction& transaction, const Host& host, const Parts& parts);
-// The part that a fault of `host`'s ticket is laid on. With no serial, the one then in its place.
-std::optional<PartRecord> part_blamed(Transaction& transaction, const Host& host,
-                                      const Ticket& ticket, const TicketFault& fault);
-// For a ticket that has just been closed with its resolution.
-void note_resolution(Transaction& transaction, const Ticket& ticket);
 
 // For a vendor, in words.
 struct PartDossier {

@@ -1,4 +1,4 @@
-#include "orchestrator/fleet/parts/fields.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
-#include "orchestrator/fleet/parts/part_history.hpp"
+#include "orchestrator/validation/parts/part_history.hpp"
 
 #include <fmt/format.h>
 
-#include "orchestrator/remediation/repair.hpp"
 #include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/store/event.hpp"
 
 namespace requal {
 namespace {

@@ -1,0 +1,2 @@
+requal_library(part_tracking PUBLIC harness store
+  PRIVATE re2)
