@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kMostChangesShown = 40;
 
-struct Arguments {
+struct BaselineArguments {
   std::string profile;
   std::string margin;
   bool yaml = false;
@@ -59,7 +59,7 @@ std::string profile_meant(const std::vector<ProfileRuns>& profiles, const std::s
 }
 
 // A file is read here and sent, since a token may name none on the server.
-Proposal fetch_proposal(const Session& session, const Arguments& arguments) {
+Proposal fetch_proposal(const Session& session, const BaselineArguments& arguments) {
   const api::Client::Query query{{"margin", std::to_string(margin_percent(arguments.margin))}};
   const api::Client client = session.api().waiting_up_to(Seconds(600));
   const auto profiles =
@@ -108,7 +108,7 @@ std::string proposal_text(const Proposal& proposal) {
       proposal.emulated ? " (emulated hardware)" : "", format_table(rows), changes_text(proposal));
 }
 
-ExitStatus propose(const Session& session, const Arguments& arguments) {
+ExitStatus propose(const Session& session, const BaselineArguments& arguments) {
   const Proposal proposal = fetch_proposal(session, arguments);
   if (arguments.yaml && proposal.yaml.empty()) {
     throw InputError("--yaml needs a profile in which each of the outermost keys begins a line");
@@ -188,7 +188,7 @@ ExitStatus list_flagged(const Session& session) {
                        parts.empty() ? "No part is slow or drifting.\n" : format_table(rows));
 }
 
-ExitStatus show_trends(const Session& session, const Arguments& arguments) {
+ExitStatus show_trends(const Session& session, const BaselineArguments& arguments) {
   if (arguments.name.empty() && (arguments.reset || !arguments.check.empty())) {
     throw InputError("--reset and --check need a host or a serial");
   }
@@ -222,7 +222,7 @@ ExitStatus show_trends(const Session& session, const Arguments& arguments) {
 }  // namespace
 
 Commands baseline_commands() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<BaselineArguments>();
   return {
       {"baseline",
        "Propose a profile's limits from the fleet's passes, with the verdicts that they change",

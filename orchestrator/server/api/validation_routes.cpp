@@ -36,7 +36,8 @@ QualifyRequest checked_request(const Call& call, Transaction& store) {
   if (body.longest_boot_s && *body.longest_boot_s < 60) {
     throw Refusal(Refusal::Kind::invalid, "'longest_boot_s' must be at least 60 s");
   }
-  if (!body.plan.empty()) {
+  // A ticket's command names the pool's own plan, which may be a file.
+  if (!is_one_of(body.plan, {"", store.required_plan(store.host(request.host).pool)})) {
     const Catalog catalog = read_catalog(call.core.site().programs_dir);
     request.plan = plan_named(store, body.plan, catalog, call.is_owner).reference;
   }
