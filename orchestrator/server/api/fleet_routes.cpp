@@ -113,8 +113,8 @@ int count_alerts(const remediation::State& state, const std::string& host) {
     return 0;
   }
   std::set<std::string> summaries;
-  const auto add = [&](const remediation::HealthState& known) {
-    for (const health::Alert& alert : known.alerts) {
+  const auto add = [&](const remediation::HealthState& health_state) {
+    for (const health::Alert& alert : health_state.alerts) {
       if (alert.severity != health::Severity::info) {
         summaries.insert(alert.summary);
       }

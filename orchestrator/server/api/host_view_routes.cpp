@@ -50,8 +50,9 @@ BOOST_DESCRIBE_STRUCT(Moment, (), (at_ms, kind, what, text, actor, node, run, re
 
 // Adds what the engine knows.
 void add_watched(Call& call, HostStanding& host) {
-  const auto add_alerts = [&](const std::string& node, const remediation::HealthState& known) {
-    for (const health::Alert& alert : known.alerts) {
+  const auto add_alerts = [&](const std::string& node,
+                              const remediation::HealthState& health_state) {
+    for (const health::Alert& alert : health_state.alerts) {
       if (std::ranges::none_of(host.alerts, [&](const HostAlert& known) {
             return known.node.empty() && known.alert.summary == alert.summary;
           })) {
