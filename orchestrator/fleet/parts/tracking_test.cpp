@@ -7,7 +7,7 @@
 #include "orchestrator/fleet/parts/handling.hpp"
 #include "orchestrator/fleet/parts/resolutions.hpp"
 #include "orchestrator/fleet/parts/sheets.hpp"
-#include "orchestrator/remediation/repair.hpp"
+#include "orchestrator/remediation/state.hpp"
 #include "orchestrator/validation/conclusion.hpp"
 #include "orchestrator/validation/parts/part_history.hpp"
 #include "orchestrator/validation/parts/wear.hpp"
