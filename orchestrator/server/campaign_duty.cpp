@@ -42,12 +42,12 @@ class CampaignDuty {
 
   bool advance() {
     std::map<NeedsKey, std::pair<CampaignSpec, std::string>> unknown;
-    const auto needs = [&](const Campaign& campaign, const HostSlot& seat) -> const Needs* {
-      const NeedsKey key{campaign.id, seat.pool, seat.profile};
+    const auto needs = [&](const Campaign& campaign, const HostSlot& slot) -> const Needs* {
+      const NeedsKey key{campaign.id, slot.pool, slot.profile};
       if (const auto found = needs_.find(key); found != needs_.end()) {
         return &found->second;
       }
-      unknown.try_emplace(key, campaign.spec, seat.name);
+      unknown.try_emplace(key, campaign.spec, slot.name);
       return nullptr;
     };
     bool has_more = false;

@@ -32,16 +32,16 @@ const std::string kNoteChange =
 const std::string kHolds = "FROM holds WHERE holds.host = h.name";
 const std::string kLeases = "FROM leases WHERE leases.host = h.name";
 const std::string kRecalls = "FROM campaign_recalls r WHERE r.host = h.name AND r.until_ms > $1";
-const std::string kSeatColumns = fmt::format(
+const std::string kSlotColumns = fmt::format(
     "h.name, h.pool, h.rack, h.profile, h.state, h.owed, (SELECT count(*) {}), (SELECT count(*) "
     "{}), (SELECT count(*) {})",
     kHolds, kLeases, kRecalls);
 const std::string kIsIdle = fmt::format(
     "NOT EXISTS (SELECT 1 {}) AND NOT EXISTS (SELECT 1 {}) AND NOT EXISTS (SELECT 1 {})", kHolds,
     kLeases, kRecalls);
-const std::string kSelectSeats = "SELECT " + kSeatColumns + " FROM hosts h ";
-const std::string kSelectProspects =
-    "SELECT " + kSeatColumns +
+const std::string kSelectSlots = "SELECT " + kSlotColumns + " FROM hosts h ";
+const std::string kSelectCandidates =
+    "SELECT " + kSlotColumns +
     ", coalesce((SELECT ended_ms FROM runs WHERE runs.host = h.name AND verdict IN ('pass', "
     "'fail') AND plan NOT LIKE $2 ORDER BY started_ms DESC LIMIT 1), 0), (SELECT count(*) FROM "
     "runs WHERE runs.host = h.name AND started_ms > $3 AND verdict = 'inconclusive' AND "
@@ -63,7 +63,7 @@ Member member_from(const Row& row) {
   return member;
 }
 
-HostSlot seat_from(const Row& row) {
+HostSlot slot_from(const Row& row) {
   return {row.text(0),
           row.text(1),
           row.text(2),
@@ -75,8 +75,8 @@ HostSlot seat_from(const Row& row) {
           row.number(8) > 0};
 }
 
-CandidateRow prospect_from(const Row& row) {
-  return {seat_from(row), row.number(9), row.number(10), row.number(11), row.number(12) != 0};
+CandidateRow candidate_from(const Row& row) {
+  return {slot_from(row), row.number(9), row.number(10), row.number(11), row.number(12) != 0};
 }
 
 // A change of parts does not count on an available host, or that would keep the campaign's pass.
@@ -197,7 +197,7 @@ bool CampaignBook::forget_some(int64_t members_before_ms, int64_t all_before_ms)
   return true;
 }
 
-std::vector<CandidateRow> CampaignBook::prospects(const std::string& pool, const std::string& rack,
+std::vector<CandidateRow> CampaignBook::candidates(const std::string& pool, const std::string& rack,
                                                   const std::string& after, int limit,
                                                   const Lookback& lookback) {
   sql::Conditions where{.parameters = cells_of(lookback)};
@@ -206,27 +206,27 @@ std::vector<CandidateRow> CampaignBook::prospects(const std::string& pool, const
       .add("lower(h.rack) = lower({})", rack)
       .add("h.name > {}", after);
   return all_of(database().query(fmt::format("{} WHERE {} ORDER BY h.name LIMIT {}",
-                                             kSelectProspects, where.text, limit),
+                                             kSelectCandidates, where.text, limit),
                                  where.parameters),
-                prospect_from);
+                candidate_from);
 }
 
-std::vector<CandidateRow> CampaignBook::prospects(const Strings& names, const Lookback& lookback) {
-  return all_of(of_hosts_named(database(), kSelectProspects, cells_of(lookback), names),
-                prospect_from);
+std::vector<CandidateRow> CampaignBook::candidates(const Strings& names, const Lookback& lookback) {
+  return all_of(of_hosts_named(database(), kSelectCandidates, cells_of(lookback), names),
+                candidate_from);
 }
 
-std::vector<HostSlot> CampaignBook::seats(const Strings& names, int64_t now_ms) {
-  return all_of(of_hosts_named(database(), kSelectSeats, {now_ms}, names), seat_from);
+std::vector<HostSlot> CampaignBook::slots(const Strings& names, int64_t now_ms) {
+  return all_of(of_hosts_named(database(), kSelectSlots, {now_ms}, names), slot_from);
 }
 
-std::vector<HostSlot> CampaignBook::leased_seats(int64_t now_ms) {
+std::vector<HostSlot> CampaignBook::leased_slots(int64_t now_ms) {
   return all_of(
-      database().query(kSelectSeats + "WHERE h.name IN (SELECT host FROM leases)", {now_ms}),
-      seat_from);
+      database().query(kSelectSlots + "WHERE h.name IN (SELECT host FROM leases)", {now_ms}),
+      slot_from);
 }
 
-std::vector<HostSlot> CampaignBook::idle_seats_like(const HostSlot& seat, HostState state,
+std::vector<HostSlot> CampaignBook::idle_slots_like(const HostSlot& slot, HostState state,
                                                     int limit, int64_t now_ms) {
   std::vector<Row> rows;
   for (const char* side : {">=", "<"}) {
@@ -234,11 +234,11 @@ std::vector<HostSlot> CampaignBook::idle_seats_like(const HostSlot& seat, HostSt
         database().query(
             fmt::format("{} WHERE h.pool = $2 AND h.state = $3 AND h.name {} $4 AND h.profile = $5 "
                         "AND {} ORDER BY h.name LIMIT $6",
-                        kSelectSeats, side, kIsIdle),
-            {now_ms, seat.pool, name_of(state), seat.name, seat.profile, limit - std::ssize(rows)}),
+                        kSelectSlots, side, kIsIdle),
+            {now_ms, slot.pool, name_of(state), slot.name, slot.profile, limit - std::ssize(rows)}),
         std::back_inserter(rows));
   }
-  return all_of(rows, seat_from);
+  return all_of(rows, slot_from);
 }
 
 int CampaignBook::idle_count(const std::string& pool, int most, int64_t now_ms) {

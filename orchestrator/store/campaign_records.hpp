@@ -120,7 +120,7 @@ struct Campaign {
   bool is_enrolled = false;
   bool has_members = true;  // they are dropped in time
   std::string cursor;       // how far enrolling, or voiding, has got
-  std::vector<CampaignHit> mishaps;
+  std::vector<CampaignHit> mishaps;  // the breaker's hits, under their stored name
   std::optional<Digest> digest;
 
   [[nodiscard]] bool is_open() const { return state < CampaignState::finished; }
@@ -164,7 +164,7 @@ struct HostSlot {
 
 // A host in a campaign's scope, with its past.
 struct CandidateRow {
-  HostSlot seat;
+  HostSlot slot;
   int64_t judged_ms = 0;  // its last pass or failure; 0 if it has had none
   int64_t inconclusive_runs = 0;
   int64_t tickets = 0;
@@ -203,14 +203,14 @@ class CampaignBook : public Book {
   bool forget_some(int64_t members_before_ms, int64_t all_before_ms);
 
   // By name. What is empty lets all through.
-  std::vector<CandidateRow> prospects(const std::string& pool, const std::string& rack,
+  std::vector<CandidateRow> candidates(const std::string& pool, const std::string& rack,
                                       const std::string& after, int limit,
                                       const Lookback& lookback);
-  std::vector<CandidateRow> prospects(const Strings& names, const Lookback& lookback);
-  std::vector<HostSlot> seats(const Strings& names, int64_t now_ms);
-  std::vector<HostSlot> leased_seats(int64_t now_ms);
+  std::vector<CandidateRow> candidates(const Strings& names, const Lookback& lookback);
+  std::vector<HostSlot> slots(const Strings& names, int64_t now_ms);
+  std::vector<HostSlot> leased_slots(int64_t now_ms);
   // Some with its pool and profile that nothing has, from its name on and then from the start.
-  std::vector<HostSlot> idle_seats_like(const HostSlot& seat, HostState state, int limit,
+  std::vector<HostSlot> idle_slots_like(const HostSlot& slot, HostState state, int limit,
                                         int64_t now_ms);
   // Of available hosts that nothing has; it stops counting at `most`.
   int idle_count(const std::string& pool, int most, int64_t now_ms);

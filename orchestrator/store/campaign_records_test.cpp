@@ -1,5 +1,6 @@
 #include "orchestrator/store/campaign_records.hpp"
 
+#include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/testing.hpp"
 
 namespace requal {
@@ -62,24 +63,24 @@ TEST_P(CampaignRecords, ShowHostsWithTheirPastAndWhatHasThem) {
   add_run("a2", "full (in part)", Verdict::pass, 20);
   add_run("a2", "full", Verdict::inconclusive, 30);
   txn.save_ticket({.host = "a2", .opened_ms = 5});
-  const CandidateRow found = book.prospects("default", "A", "a1", 9, {0, 1, 1, " (in part)"}).at(0);
+  const CandidateRow found = book.candidates("default", "A", "a1", 9, {0, 1, 1, " (in part)"}).at(0);
   EXPECT_EQ(std::tie(found.judged_ms, found.inconclusive_runs, found.tickets),
             std::tuple(10, 1, 1));
-  EXPECT_EQ(book.prospects({"A2", "none"}, {}).at(0).judged_ms, 20);
+  EXPECT_EQ(book.candidates({"A2", "none"}, {}).at(0).judged_ms, 20);
 
-  const HostSlot b1 = book.seats({"b1"}, 0).at(0);
-  EXPECT_THAT(names(book.idle_seats_like(b1, HostState::available, 3, 0), &HostSlot::name),
+  const HostSlot b1 = book.slots({"b1"}, 0).at(0);
+  EXPECT_THAT(names(book.idle_slots_like(b1, HostState::available, 3, 0), &HostSlot::name),
               ElementsAre("b1", "b2", "a1"));
   txn.place_hold("a1", {"ann", "open"});
   txn.grant_lease({"a2", "a210"});
   book.recall("b1", "t", INT64_MAX - 1);
   EXPECT_EQ(book.idle_count("default", 9, 0), 1);
   EXPECT_EQ(book.idle_count("default", 9, INT64_MAX), 2);
-  EXPECT_THAT(names(book.leased_seats(0), &HostSlot::name), ElementsAre("a2"));
-  EXPECT_TRUE(book.seats({"a1"}, 0).at(0).is_held);
+  EXPECT_THAT(names(book.leased_slots(0), &HostSlot::name), ElementsAre("a2"));
+  EXPECT_TRUE(book.slots({"a1"}, 0).at(0).is_held);
   EXPECT_EQ(book.recalled_for("b1", 0), "t");
   book.end_recalls("t");
-  EXPECT_FALSE(book.seats({"b1"}, 0).at(0).is_recalled);
+  EXPECT_FALSE(book.slots({"b1"}, 0).at(0).is_recalled);
 }
 
 TEST_P(CampaignRecords, KeepMembersInLineAndCountThem) {
@@ -155,6 +156,31 @@ TEST_P(CampaignRecords, KeepSchedulesAndPins) {
 }
 
 TEST_ON_EACH_DATABASE(CampaignRecords);
+
+TEST(CampaignMigration, ReadsWhoChangedAHostFromTheAuditLogOnce) {
+  const Scratch state;
+  const auto database = sql::open_database(state.path());
+  Strings released = sql::migrations();
+  released.resize(sql::kOldestVersion);
+  sql::migrate(*database, released);
+  database->run_script(R"(
+INSERT INTO hosts (name, profile, uri, pool, rack, state, emulation, last_seen, owed)
+  SELECT column1, '', '', '', '', column2, '', '[]', '[]' FROM (VALUES ('before', 'unverified'),
+  ('own', 'unverified'), ('held', 'unverified'), ('waived', 'unverified'),
+  ('swapped', 'quarantined'), ('passed', 'available'));
+INSERT INTO campaign_touches SELECT 7, name, 'available', '[]', 0, 1 FROM hosts;
+INSERT INTO audit (at_ms, detail, actor, host, action) VALUES
+  (0, '', 'ann', 'before', 'host available'), (0, '', 'campaign 7', 'own', 'run started'),
+  (0, '', 'ann', 'held', 'hold placed'), (0, '', 'ann', 'waived', 'check waived'),
+  (0, '', 'ann', 'swapped', 'part swapped'), (0, '', 'ann', 'passed', 'part swapped'))");
+  Store store(state.path(), "test");
+  Transaction transaction = store.read();
+  for (const Host& host : transaction.hosts()) {
+    EXPECT_EQ(must(CampaignBook(transaction).touch_of(7, host.name)).was_changed_by_another,
+              host.name == "waived" || host.name == "swapped")
+        << host.name;
+  }
+}
 
 }  // namespace
 }  // namespace requal

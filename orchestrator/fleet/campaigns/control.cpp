@@ -112,9 +112,9 @@ void close_breaker(Transaction& transaction, Campaign& campaign, int64_t now_ms)
 }
 
 // What the breaker counted was likelier the image's fault than the hosts', so they start afresh.
-void forgive_mishaps(CampaignBook& book, const Campaign& campaign) {
-  for (const CampaignHit& mishap : campaign.mishaps) {
-    if (auto member = book.member(campaign.id, mishap.host);
+void forgive_hits(CampaignBook& book, const Campaign& campaign) {
+  for (const CampaignHit& hit : campaign.mishaps) {
+    if (auto member = book.member(campaign.id, hit.host);
         member && member->state == MemberState::waiting) {
       member->inconclusive_runs = 0;
       member->not_before_ms = 0;
@@ -284,7 +284,7 @@ Campaign steer(Transaction& transaction, int64_t id, Verb verb, const std::strin
   campaign.reason = verb == Verb::resume ? "" : words;
   if (verb == Verb::resume) {
     if (campaign.breaker_is_open) {
-      forgive_mishaps(book, campaign);
+      forgive_hits(book, campaign);
       close_breaker(transaction, campaign, now_ms);
     }
     campaign.state = CampaignState::running;
@@ -361,9 +361,11 @@ bool wind_up(Transaction& transaction, Campaign& campaign, int64_t now_ms) {
   const std::string why = voids ? "the campaign was voided" : "the campaign was cancelled";
   bool has_turns = false;
   for (const Member& member : book.running()) {
-    has_turns = has_turns || member.campaign == campaign.id;
-    if (const auto request = request_of(transaction, member);
-        request && member.campaign == campaign.id) {
+    if (member.campaign != campaign.id) {
+      continue;
+    }
+    has_turns = true;
+    if (const auto request = request_of(transaction, member)) {
       queue::cancel(transaction, request->id, why);
     }
   }

@@ -18,7 +18,7 @@ using Kind = TurnResult::Kind;
 constexpr int64_t kRetryAfterMs = 30'000;
 constexpr int64_t kSetbackMs = 5'000;
 constexpr int kMostSetbacks = 8;
-constexpr size_t kMostMishaps = 400;
+constexpr size_t kMostHits = 400;
 
 MemberState state_for_pass(const TurnResult& result) {
   return result.is_marginal ? MemberState::marginal : MemberState::passed;
@@ -115,29 +115,29 @@ int64_t place_in_line(const CandidateRow& host, const Suspicion& suspicion, int6
   const int64_t weeks =
       (4 * std::min(suspicion.critical_alerts, 3)) + std::min(suspicion.warnings, 3) +
       std::min<int64_t>(host.inconclusive_runs, 3) + std::min<int64_t>(host.tickets, 3) +
-      (suspicion.was_marginal ? 1 : 0) + (host.seat.state == HostState::unverified ? 1 : 0);
+      (suspicion.was_marginal ? 1 : 0) + (host.slot.state == HostState::unverified ? 1 : 0);
   // More than staleness and suspicion together can come to.
   const int64_t for_cables = host.owes_cable_check ? 1000 * kDayMs : 0;
   return std::max(host.judged_ms, now_ms - (365 * kDayMs)) - (weeks * kWeekMs) - for_cables;
 }
 
 bool is_known_good(const CandidateRow& host, const Suspicion& suspicion) {
-  return host.seat.state == HostState::available && !host.seat.is_held &&
+  return host.slot.state == HostState::available && !host.slot.is_held &&
          suspicion.critical_alerts + suspicion.warnings == 0;
 }
 
-std::string why_not_idle(const CampaignSpec& spec, const HostSlot& seat) {
-  if (seat.is_held) {
+std::string why_not_idle(const CampaignSpec& spec, const HostSlot& slot) {
+  if (slot.is_held) {
     return "it is held";
   }
-  if (seat.is_recalled) {
+  if (slot.is_recalled) {
     return "a tenant needs it";
   }
   // On bare metal the scheduler knows when a host in service is idle.
-  const bool is_ruled_out = seat.state == HostState::quarantined ||
-                            seat.state == HostState::retired ||
-                            (seat.state == HostState::allocated && spec.cluster.empty());
-  return is_ruled_out ? "it is " + name_of(seat.state) : "";
+  const bool is_ruled_out = slot.state == HostState::quarantined ||
+                            slot.state == HostState::retired ||
+                            (slot.state == HostState::allocated && spec.cluster.empty());
+  return is_ruled_out ? "it is " + name_of(slot.state) : "";
 }
 
 bool starts_runs(const Campaign& campaign, int64_t now_ms) {
@@ -219,22 +219,22 @@ std::string count_towards_breaker(Campaign& campaign, const Member& member, cons
                ? fmt::format("{}, which was known good, failed on the new image", member.host)
                : "";
   }
-  std::vector<CampaignHit>& mishaps = campaign.mishaps;
+  std::vector<CampaignHit>& hits = campaign.mishaps;
   for (CampaignHit& each : mishaps) {
     each.is_unbroken = each.is_unbroken && is_one_of(each.sign, result.signs);
   }
-  std::erase_if(mishaps, [&](const CampaignHit& each) {
+  std::erase_if(hits, [&](const CampaignHit& each) {
     return (now_ms - each.at_ms > kDayMs && !each.is_unbroken) ||
            (each.host == member.host && is_one_of(each.sign, result.signs));
   });
   std::string why;
   for (const std::string& sign : result.signs) {
-    if (mishaps.size() >= kMostMishaps) {
-      mishaps.erase(mishaps.begin());
+    if (hits.size() >= kMostHits) {
+      hits.erase(hits.begin());
     }
-    mishaps.push_back({member.host, rack, sign, now_ms});
+    hits.push_back({member.host, rack, sign, now_ms});
     if (why.empty()) {
-      why = why_alike(campaign, mishaps.back(), {static_cast<size_t>(campaign.size), hosts_in});
+      why = why_alike(campaign, hits.back(), {static_cast<size_t>(campaign.size), hosts_in});
     }
   }
   return why.empty() ? "" : fmt::format("{}. On {}: {}", why, member.host, result.reason);

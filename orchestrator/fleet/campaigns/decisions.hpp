@@ -18,7 +18,7 @@ Lookback lookback_for(const CampaignSpec& spec, int64_t now_ms);
 int64_t place_in_line(const CandidateRow& host, const Suspicion& suspicion, int64_t now_ms);
 bool is_known_good(const CandidateRow& host, const Suspicion& suspicion);
 // Empty unless the host's own record rules it out.
-std::string why_not_idle(const CampaignSpec& spec, const HostSlot& seat);
+std::string why_not_idle(const CampaignSpec& spec, const HostSlot& slot);
 
 bool starts_runs(const Campaign& campaign, int64_t now_ms);
 

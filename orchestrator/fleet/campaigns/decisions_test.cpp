@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/campaigns/planner.hpp"
+#include "orchestrator/validation/queue/decisions.hpp"
 #include "platform/calendar.hpp"
 #include "platform/testing.hpp"
 
@@ -15,7 +16,7 @@ using enum MemberState;
 constexpr int64_t kNow = 20'000 * kDayMs;
 
 // "a1" is in the rack "a".
-HostSlot seat(const std::string& name, HostState state = HostState::available) {
+HostSlot slot(const std::string& name, HostState state = HostState::available) {
   return {name, "p", name.substr(0, 1), "lab", state};
 }
 
@@ -25,13 +26,13 @@ struct Plans : testing::Test {
     std::vector<Candidate> line;
     std::vector<Partner> partners;
     for (const std::string& name : names) {
-      line.push_back({{.host = name}, seat(name, state), needs});
-      partners.push_back({seat(name, state)});
+      line.push_back({{.host = name}, slot(name, state), needs});
+      partners.push_back({slot(name, state)});
     }
     Budget budget(spec,
                   {{"p", state == HostState::available ? static_cast<int>(names.size()) : 0}});
     for (const std::string& name : taken) {
-      budget.take(seat(name, HostState::validating));
+      budget.take(slot(name, HostState::validating));
     }
     Strings changes;
     for (const Member& it : plan_turns(spec, line, partners, budget, most_turns, kNow)) {
@@ -50,7 +51,7 @@ struct Plans : testing::Test {
 TEST(Line, TheStalestGoFirstAndSuspicionCountsAsStaleness) {
   const auto place = [](int days, const Suspicion& suspicion = {}, int inconclusive_runs = 0,
                         int tickets = 0) {
-    return place_in_line({seat("a"), kNow - (days * kDayMs), inconclusive_runs, tickets}, suspicion,
+    return place_in_line({slot("a"), kNow - (days * kDayMs), inconclusive_runs, tickets}, suspicion,
                          kNow);
   };
   EXPECT_LT(place(3), place(2));
@@ -65,8 +66,8 @@ TEST(Line, TheStalestGoFirstAndSuspicionCountsAsStaleness) {
 
 TEST(Line, AHostThatOwesItsCableCheckGoesBeforeTheStalestSuspect) {
   EXPECT_LT(
-      place_in_line({.seat = seat("a"), .judged_ms = kNow, .owes_cable_check = true}, {}, kNow),
-      place_in_line({seat("b", HostState::unverified), 0, 9, 9},
+      place_in_line({.slot = slot("a"), .judged_ms = kNow, .owes_cable_check = true}, {}, kNow),
+      place_in_line({slot("b", HostState::unverified), 0, 9, 9},
                     {.critical_alerts = 9, .warnings = 9, .was_marginal = true}, kNow));
 }
 
@@ -127,12 +128,12 @@ TEST(Peers, AnUnverifiedHostWaitsOnlyForOneLikeItThatHasPassed) {
     Budget budget({}, {});
     budget.take(taken);
     return plan_turns({},
-                      {Candidate{{.host = "a1"}, seat("a1", HostState::unverified), {{"ib-peer"}}}},
+                      {Candidate{{.host = "a1"}, slot("a1", HostState::unverified), {{"ib-peer"}}}},
                       {}, budget, 1, kNow)
         .size();
   };
-  EXPECT_EQ(turns_beside(seat("b1")), 0);
-  EXPECT_EQ(turns_beside(seat("b1", HostState::unverified)), 1);
+  EXPECT_EQ(turns_beside(slot("b1")), 0);
+  EXPECT_EQ(turns_beside(slot("b1", HostState::unverified)), 1);
   EXPECT_EQ(turns_beside({"b1", "p", "b", "another profile"}), 1);
 }
 
@@ -141,21 +142,21 @@ TEST(FabricRounds, GiveASuspectTwoHostsThatTheReserveLetsRunTogether) {
   const std::vector<Member> turns = plan_turns(
       spec,
       {Candidate{
-          {.host = "a1", .failed_with = "a2"}, seat("a1", HostState::unverified), {{"ib-peer"}}}},
-      {{seat("a2"), Trust::sound},
-       {seat("a3"), Trust::sound},
-       {seat("a4", HostState::unverified), Trust::sound}},
+          {.host = "a1", .failed_with = "a2"}, slot("a1", HostState::unverified), {{"ib-peer"}}}},
+      {{slot("a2"), Trust::sound},
+       {slot("a3"), Trust::sound},
+       {slot("a4", HostState::unverified), Trust::sound}},
       Budget(spec, {{"p", 2}}), 1, kNow);
   EXPECT_THAT(turns.at(0).peers, ElementsAre("a2", "a4"));
 }
 
 TEST(Turns, AnInconclusiveHostIsTriedTwiceMoreAndATenantsAbortCostsNoTry) {
   Member member{.host = "a1", .state = running};
-  for (int tries = 1; tries <= kTries; ++tries) {
+  for (int tries = 1; tries <= queue::kMostAttempts; ++tries) {
     member = after_turn({}, member, {Kind::yielded, "a tenant needs a1"}, kNow);
     EXPECT_EQ(member.state, waiting);
     member = after_turn({}, member, {.reason = "no boot"}, kNow);
-    EXPECT_EQ(member.state, tries < kTries ? waiting : inconclusive);
+    EXPECT_EQ(member.state, tries < queue::kMostAttempts ? waiting : inconclusive);
     EXPECT_GT(member.not_before_ms, kNow);
   }
   EXPECT_EQ(after_turn({}, {}, {.verdict = Verdict::pass, .is_marginal = true}, kNow).state,
@@ -164,11 +165,11 @@ TEST(Turns, AnInconclusiveHostIsTriedTwiceMoreAndATenantsAbortCostsNoTry) {
 
 TEST(Turns, APeerThatShowsAFaultEachTimeItServesEndsInconclusive) {
   Member peer{.host = "a1"};
-  for (int tries = 1; tries <= kTries; ++tries) {
+  for (int tries = 1; tries <= queue::kMostAttempts; ++tries) {
     peer.state = passed;
     peer.owes_whole_plan = false;
     peer = after_unfit_service(peer, "it failed health");
-    EXPECT_EQ(peer.state, tries < kTries ? waiting : inconclusive);
+    EXPECT_EQ(peer.state, tries < queue::kMostAttempts ? waiting : inconclusive);
   }
 }
 

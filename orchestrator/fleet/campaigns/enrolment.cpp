@@ -46,25 +46,25 @@ std::vector<CandidateRow> next_in_scope(CampaignBook& book, const remediation::S
   const Lookback lookback = lookback_for(spec, now_ms);
   std::vector<CandidateRow> hosts;
   if (named.empty()) {
-    hosts = book.prospects(spec.pool, spec.rack, campaign.cursor, kEnrolledAtOnce, lookback);
+    hosts = book.candidates(spec.pool, spec.rack, campaign.cursor, kEnrolledAtOnce, lookback);
     campaign.is_enrolled = hosts.size() < kEnrolledAtOnce;
-    campaign.cursor = campaign.is_enrolled ? "" : hosts.back().seat.name;
+    campaign.cursor = campaign.is_enrolled ? "" : hosts.back().slot.name;
   } else {
     const auto first =
         campaign.cursor.empty() ? named.begin() : std::ranges::find(named, campaign.cursor);
     const auto last = std::ranges::next(first, kEnrolledAtOnce, named.end());
-    hosts = book.prospects({first, last}, lookback);
+    hosts = book.candidates({first, last}, lookback);
     campaign.is_enrolled = last == named.end();
     campaign.cursor = campaign.is_enrolled ? "" : *last;
   }
   const bool is_whole_cluster = spec.pool.empty() && spec.rack.empty() && named.empty();
   std::erase_if(hosts, [&](const CandidateRow& host) {
-    const HostSlot& seat = host.seat;
-    return !is_one_of(spec.pool, {"", seat.pool}) ||
-           !is_one_of(lower(spec.rack), {"", lower(seat.rack)}) ||
-           (is_whole_cluster && node_of(engine, spec, seat.name) == nullptr) ||
+    const HostSlot& slot = host.slot;
+    return !is_one_of(spec.pool, {"", slot.pool}) ||
+           !is_one_of(lower(spec.rack), {"", lower(slot.rack)}) ||
+           (is_whole_cluster && node_of(engine, spec, slot.name) == nullptr) ||
            (spec.kind == CampaignKind::image_trial &&
-            !is_known_good(host, suspicion_of(engine, spec, seat.name)));
+            !is_known_good(host, suspicion_of(engine, spec, slot.name)));
   });
   return hosts;
 }
@@ -75,7 +75,7 @@ Strings named_by(const CampaignSpec& spec) {
 
 Member enrolled(CampaignBook& book, const remediation::State& engine, const Campaign& campaign,
                 const CandidateRow& host) {
-  Member member{campaign.id, host.seat.name, host.seat.pool};
+  Member member{campaign.id, host.slot.name, host.slot.pool};
   if (const auto last = book.member(campaign.previous, member.host)) {
     member.was = last->state == MemberState::not_reached ? last->was : last->state;
   }
@@ -104,8 +104,8 @@ bool enrol_some(Transaction& transaction, const remediation::State& engine, Camp
   for (const CandidateRow& host : next_in_scope(book, engine, campaign, named_by(spec), now_ms)) {
     ++campaign.size;
     book.save(enrolled(book, engine, campaign, host));
-    if (!is_one_of(host.seat.pool, campaign.pools)) {
-      campaign.pools.push_back(host.seat.pool);
+    if (!is_one_of(host.slot.pool, campaign.pools)) {
+      campaign.pools.push_back(host.slot.pool);
     }
   }
   book.save(campaign);
@@ -174,16 +174,16 @@ Preview preview(Transaction& transaction, const EngineReader& read_engine, const
   Preview result;
   const auto add_page = [&](const remediation::State& engine) {
     for (const CandidateRow& host : next_in_scope(book, engine, campaign, named, now_ms)) {
-      std::string why = why_not_idle(spec, host.seat);
+      std::string why = why_not_idle(spec, host.slot);
       why = why.empty()
-                ? why_engine_has(transaction, engine, job_clusters, spec, host.seat.name, now_ms)
+                ? why_engine_has(transaction, engine, job_clusters, spec, host.slot.name, now_ms)
                 : why;
       ++result.size;
       if (!why.empty()) {
         ++result.not_idle[why];
         continue;
       }
-      line.emplace(enrolled(book, engine, campaign, host).place, host.seat.name);
+      line.emplace(enrolled(book, engine, campaign, host).place, host.slot.name);
       if (line.size() > kNamed) {
         line.erase(std::prev(line.end()));
       }

@@ -14,9 +14,9 @@ int count_in(const std::map<std::string, int>& counts, const std::string& key) {
   return found != counts.end() ? found->second : 0;
 }
 
-bool is_allocatable(const HostSlot& seat) {
-  return seat.state == HostState::available && !seat.is_leased && !seat.is_held &&
-         !seat.is_recalled;
+bool is_allocatable(const HostSlot& slot) {
+  return slot.state == HostState::available && !slot.is_leased && !slot.is_held &&
+         !slot.is_recalled;
 }
 
 class Planner {
@@ -33,8 +33,8 @@ class Planner {
     // Only where no host is on its way back does one make do with less, or give up.
     for (const bool makes_do : {false, true}) {
       for (size_t at = 0; at < line_.size() && turns_ < most_turns; ++at) {
-        const HostSlot& seat = line_[at].seat;
-        if (!budget_.is_taken(seat.name) && !(makes_do && budget_.is_busy_around(seat))) {
+        const HostSlot& slot = line_[at].slot;
+        if (!budget_.is_taken(slot.name) && !(makes_do && budget_.is_busy_around(slot))) {
           consider(at, makes_do);
         }
       }
@@ -48,17 +48,17 @@ class Planner {
     return it.pool_plan() != nullptr ? it.pool_plan()->steps_power
                                      : it.needs.steps_power && !is_fabric();
   }
-  [[nodiscard]] bool is_free_for(const HostSlot& seat, const HostSlot& other) const {
-    return other.name != seat.name && other.pool == seat.pool && other.profile == seat.profile &&
+  [[nodiscard]] bool is_free_for(const HostSlot& slot, const HostSlot& other) const {
+    return other.name != slot.name && other.pool == slot.pool && other.profile == slot.profile &&
            !budget_.is_taken(other.name);
   }
-  [[nodiscard]] bool fits(const HostSlot& seat, const HostSlot& other) const {
-    return is_free_for(seat, other) && budget_.shortage({seat, other}) == Shortage::none;
+  [[nodiscard]] bool fits(const HostSlot& slot, const HostSlot& other) const {
+    return is_free_for(slot, other) && budget_.shortage({slot, other}) == Shortage::none;
   }
 
   void consider(size_t at, bool makes_do) {
     const Candidate& it = line_[at];
-    const Shortage shortage = budget_.shortage({it.seat});
+    const Shortage shortage = budget_.shortage({it.slot});
     if (shortage == Shortage::reserve && makes_do) {
       give_up(it, fmt::format("its pool keeps a reserve of {}", spec_.reserve));
     } else if (shortage != Shortage::none || (steps_power(it) && !budget_.allows_power_steps())) {
@@ -76,14 +76,14 @@ class Planner {
       start(it, {});
       return;
     }
-    bool expects_one = it.seat.state == HostState::available || it.seat.owes_a_peer ||
-                       budget_.has_taken_a_peer_for(it.seat);
+    bool expects_one = it.slot.state == HostState::available || it.slot.owes_a_peer ||
+                       budget_.has_taken_a_peer_for(it.slot);
     for (const Partner& partner : partners_) {
-      if (is_free_for(it.seat, partner.seat) &&
-          (partner.seat.state == HostState::available || it.seat.owes_a_peer)) {
-        const Shortage shortage = budget_.shortage({it.seat, partner.seat});
+      if (is_free_for(it.slot, partner.slot) &&
+          (partner.slot.state == HostState::available || it.slot.owes_a_peer)) {
+        const Shortage shortage = budget_.shortage({it.slot, partner.slot});
         if (shortage == Shortage::none) {
-          start(it, {partner.seat});
+          start(it, {partner.slot});
           return;
         }
         expects_one = expects_one || shortage == Shortage::caps;
@@ -100,8 +100,8 @@ class Planner {
     const Candidate& it = line_[at];
     const bool is_first = is_first_pairing(spec_, it.member);
     for (size_t other = at + 1; is_first && other < line_.size(); ++other) {
-      if (is_first_pairing(spec_, line_[other].member) && fits(it.seat, line_[other].seat)) {
-        start(it, {line_[other].seat});
+      if (is_first_pairing(spec_, line_[other].member) && fits(it.slot, line_[other].slot)) {
+        start(it, {line_[other].slot});
         return;
       }
     }
@@ -119,9 +119,9 @@ class Planner {
     std::vector<HostSlot> chosen;
     const auto add = [&](const auto& suits) {
       for (size_t at = 0; at < partners_.size() && chosen.size() < wanted; ++at) {
-        const HostSlot& other = partners_[at].seat;
+        const HostSlot& other = partners_[at].slot;
         if (suits(partners_[at]) && std::ranges::count(chosen, other.name, &HostSlot::name) == 0 &&
-            fits(it.seat, other) && (chosen.empty() || fits(chosen.front(), other))) {
+            fits(it.slot, other) && (chosen.empty() || fits(chosen.front(), other))) {
           chosen.push_back(other);
         }
       }
@@ -129,7 +129,7 @@ class Planner {
     add([](const Partner& each) { return each.trust == Trust::sound; });
     if (takes_any) {
       add([](const Partner& each) { return each.trust == Trust::unknown; });
-      add([&](const Partner& each) { return each.seat.name != it.member.failed_with; });
+      add([&](const Partner& each) { return each.slot.name != it.member.failed_with; });
       add([](const Partner&) { return true; });
     }
     return chosen;
@@ -145,7 +145,7 @@ class Planner {
     member.peers.clear();
     member.run.clear();
     ++member.turn;
-    budget_.take(it.seat);
+    budget_.take(it.slot);
     for (const HostSlot& peer : peers) {
       budget_.take(peer);
       member.peers.push_back(peer.name);
@@ -172,43 +172,43 @@ class Planner {
 
 }  // namespace
 
-void Budget::take(const HostSlot& seat) {
-  if (taken_.insert(seat.name).second) {
-    ++in_pool_[seat.pool];
-    in_rack_[seat.rack] += seat.rack.empty() ? 0 : 1;
-    idle_[seat.pool] -= is_allocatable(seat) ? 1 : 0;
-    if (seat.state == HostState::available) {
-      kinds_lent_.emplace(seat.pool, seat.profile);
+void Budget::take(const HostSlot& slot) {
+  if (taken_.insert(slot.name).second) {
+    ++in_pool_[slot.pool];
+    in_rack_[slot.rack] += slot.rack.empty() ? 0 : 1;
+    idle_[slot.pool] -= is_allocatable(slot) ? 1 : 0;
+    if (slot.state == HostState::available) {
+      kinds_lent_.emplace(slot.pool, slot.profile);
     }
   }
 }
 
-Shortage Budget::shortage(const std::vector<HostSlot>& seats) const {
+Shortage Budget::shortage(const std::vector<HostSlot>& slots) const {
   Shortage worst = Shortage::none;
-  for (const HostSlot& seat : seats) {
-    const auto spent = std::ranges::count_if(seats, [&](const HostSlot& each) {
-      return each.pool == seat.pool && is_allocatable(each);
+  for (const HostSlot& slot : slots) {
+    const auto spent = std::ranges::count_if(slots, [&](const HostSlot& each) {
+      return each.pool == slot.pool && is_allocatable(each);
     });
-    if (count_in(in_pool_, seat.pool) + std::ranges::count(seats, seat.pool, &HostSlot::pool) >
+    if (count_in(in_pool_, slot.pool) + std::ranges::count(slots, slot.pool, &HostSlot::pool) >
             spec_.per_pool ||
-        (!seat.rack.empty() &&
-         count_in(in_rack_, seat.rack) + std::ranges::count(seats, seat.rack, &HostSlot::rack) >
+        (!slot.rack.empty() &&
+         count_in(in_rack_, slot.rack) + std::ranges::count(slots, slot.rack, &HostSlot::rack) >
              spec_.per_rack)) {
       return Shortage::caps;
     }
-    if (spent > 0 && count_in(idle_, seat.pool) - spent < spec_.reserve) {
+    if (spent > 0 && count_in(idle_, slot.pool) - spent < spec_.reserve) {
       worst = Shortage::reserve;
     }
   }
   return worst;
 }
 
-bool Budget::is_busy_around(const HostSlot& seat) const {
-  return count_in(in_pool_, seat.pool) + count_in(in_rack_, seat.rack) > 0;
+bool Budget::is_busy_around(const HostSlot& slot) const {
+  return count_in(in_pool_, slot.pool) + count_in(in_rack_, slot.rack) > 0;
 }
 
-bool Budget::has_taken_a_peer_for(const HostSlot& seat) const {
-  return kinds_lent_.contains({seat.pool, seat.profile});
+bool Budget::has_taken_a_peer_for(const HostSlot& slot) const {
+  return kinds_lent_.contains({slot.pool, slot.profile});
 }
 
 bool Budget::is_full(const std::string& pool) const {

@@ -16,16 +16,16 @@ class Budget {
       : spec_(std::move(spec)), idle_(std::move(idle)) {}
 
   // To take one twice changes nothing. One that is under a run has the state from before it.
-  void take(const HostSlot& seat);
+  void take(const HostSlot& slot);
   void take_power_steps() { ++power_steps_; }
 
   [[nodiscard]] bool is_taken(const std::string& host) const { return taken_.contains(host); }
-  [[nodiscard]] Shortage shortage(const std::vector<HostSlot>& seats) const;
+  [[nodiscard]] Shortage shortage(const std::vector<HostSlot>& slots) const;
   [[nodiscard]] bool allows_power_steps() const { return power_steps_ < spec_.power_steps; }
   // Whether some host of its pool or rack will be given back.
-  [[nodiscard]] bool is_busy_around(const HostSlot& seat) const;
+  [[nodiscard]] bool is_busy_around(const HostSlot& slot) const;
   // Whether a host of its pool and profile that has passed will be given back.
-  [[nodiscard]] bool has_taken_a_peer_for(const HostSlot& seat) const;
+  [[nodiscard]] bool has_taken_a_peer_for(const HostSlot& slot) const;
   [[nodiscard]] bool is_full(const std::string& pool) const;
   [[nodiscard]] Strings full_racks() const;
 
@@ -56,7 +56,7 @@ struct Needs {
 
 struct Candidate {
   Member member;
-  HostSlot seat;
+  HostSlot slot;
   Needs needs;
 
   // Null if its next turn is of the campaign's own plan.
@@ -72,7 +72,7 @@ struct Candidate {
 enum class Trust { sound, unknown, suspect };
 
 struct Partner {
-  HostSlot seat;
+  HostSlot slot;
   Trust trust = Trust::unknown;
 };
 

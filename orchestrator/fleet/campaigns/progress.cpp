@@ -60,7 +60,7 @@ class Stepper {
       if (turn.campaign != campaign_.id || request_of(transaction_, turn)) {
         return true;
       }
-      const Needs* needs = outlook_.needs(campaign_, book_.seats({turn.host}, now_ms_).at(0));
+      const Needs* needs = outlook_.needs(campaign_, book_.slots({turn.host}, now_ms_).at(0));
       if (needs != nullptr) {
         ValidationRequest request = request_for(campaign_, turn, *needs);
         request.state = RequestState::running;
@@ -79,8 +79,8 @@ class Stepper {
     for (const Member& turn : turns_) {
       Strings hosts = turn.kept;
       hosts.push_back(turn.host);
-      for (const HostSlot& seat : book_.seats(hosts, now_ms_)) {
-        budget.take(seat);
+      for (const HostSlot& slot : book_.slots(hosts, now_ms_)) {
+        budget.take(slot);
       }
       if (turn.steps_power) {
         budget.take_power_steps();
@@ -113,24 +113,24 @@ class Stepper {
     has_changed_ = true;
   }
 
-  [[nodiscard]] std::string why_out(const HostSlot& seat) const {
-    const std::string why = why_not_idle(spec_, seat);
+  [[nodiscard]] std::string why_out(const HostSlot& slot) const {
+    const std::string why = why_not_idle(spec_, slot);
     return why.empty() ? why_engine_has(transaction_, outlook_.engine, outlook_.job_clusters, spec_,
-                                        seat.name, now_ms_)
+                                        slot.name, now_ms_)
                        : why;
   }
 
-  // Each with its seat, in line.
+  // Each with its slot, in line.
   std::vector<Candidate> members_in(MemberState state, const std::string& pool,
                                     const Strings& full_racks, int limit) {
     const std::vector<Member> members =
         book_.in_line(campaign_.id, state, pool, full_racks, now_ms_, limit);
     Strings names(members.size());
     std::ranges::transform(members, names.begin(), &Member::host);
-    const std::vector<HostSlot> seats = book_.seats(names, now_ms_);
+    const std::vector<HostSlot> slots = book_.slots(names, now_ms_);
     std::vector<Candidate> found(members.size());
     std::ranges::transform(members, found.begin(), [&](const Member& member) {
-      return Candidate{member, *std::ranges::find(seats, member.host, &HostSlot::name)};
+      return Candidate{member, *std::ranges::find(slots, member.host, &HostSlot::name)};
     });
     return found;
   }
@@ -138,19 +138,19 @@ class Stepper {
   void line_up(const std::string& pool, const Strings& full_racks) {
     for (Candidate& it : members_in(MemberState::waiting, pool, full_racks, kLookedAtInLine)) {
       const std::string& host = it.member.host;
-      const Needs* needs = outlook_.needs(campaign_, it.seat);
+      const Needs* needs = outlook_.needs(campaign_, it.slot);
       if (needs == nullptr) {
         lacks_needs_ = true;
         continue;
       }
       if (std::ranges::any_of(turns_, [&](const Member& turn) { return keeps(turn, host); }) ||
-          (it.seat.is_leased && is_driven(transaction_, turns_, host))) {
+          (it.slot.is_leased && is_driven(transaction_, turns_, host))) {
         continue;
       }
-      const std::string why = it.seat.is_leased       ? "it has an unfinished run"
-                              : it.seat.pool != pool  ? "it has moved to another pool"
+      const std::string why = it.slot.is_leased       ? "it has an unfinished run"
+                              : it.slot.pool != pool  ? "it has moved to another pool"
                               : !needs->error.empty() ? needs->error
-                                                      : why_out(it.seat);
+                                                      : why_out(it.slot);
       it.needs = *needs;
       if (why.empty()) {
         line_.push_back(std::move(it));
@@ -164,22 +164,22 @@ class Stepper {
     const bool is_fabric = spec_.kind == CampaignKind::fabric;
     std::vector<Partner> found;
     std::set<std::pair<std::string, std::string>> kinds;
-    const auto add = [&](const HostSlot& seat) {
-      if (!seat.is_leased && why_out(seat).empty()) {
+    const auto add = [&](const HostSlot& slot) {
+      if (!slot.is_leased && why_out(slot).empty()) {
         found.push_back(
-            {seat, is_fabric ? trust_in(book_, campaign_.id, seat.name) : Trust::unknown});
+            {slot, is_fabric ? trust_in(book_, campaign_.id, slot.name) : Trust::unknown});
       }
     };
     for (const Candidate& it : line_) {
-      if (!it.takes_a_peer() || !kinds.emplace(it.seat.pool, it.seat.profile).second) {
+      if (!it.takes_a_peer() || !kinds.emplace(it.slot.pool, it.slot.profile).second) {
         continue;
       }
       for (const Candidate& sound :
-           members_in(MemberState::passed, it.seat.pool, {}, is_fabric ? kPartners : 0)) {
-        add(sound.seat);
+           members_in(MemberState::passed, it.slot.pool, {}, is_fabric ? kPartners : 0)) {
+        add(sound.slot);
       }
       for (const HostState state : {HostState::available, HostState::unverified}) {
-        std::ranges::for_each(book_.idle_seats_like(it.seat, state, kPartners, now_ms_), add);
+        std::ranges::for_each(book_.idle_slots_like(it.slot, state, kPartners, now_ms_), add);
       }
     }
     return found;

@@ -56,16 +56,16 @@ void expect_sound_terms(const CampaignSpec& spec) {
 
 // Throws unless there is one, and all that are named are known.
 std::string first_in_scope(CampaignBook& book, const CampaignSpec& spec) {
-  std::vector<HostSlot> seats;
+  std::vector<HostSlot> slots;
   if (spec.hosts.empty()) {
-    std::ranges::transform(book.prospects(spec.pool, spec.rack, "", 1, {}),
-                           std::back_inserter(seats), &CandidateRow::seat);
+    std::ranges::transform(book.candidates(spec.pool, spec.rack, "", 1, {}),
+                           std::back_inserter(slots), &CandidateRow::slot);
   } else {
     const Strings names = expand_host_list(spec.hosts);
-    seats = book.seats(names, 0);
+    slots = book.slots(names, 0);
     std::set<std::string> known;
-    for (const HostSlot& seat : seats) {
-      known.insert(lower(seat.name));
+    for (const HostSlot& slot : slots) {
+      known.insert(lower(slot.name));
     }
     for (const std::string& name : names) {
       if (!known.contains(lower(name))) {
@@ -74,10 +74,10 @@ std::string first_in_scope(CampaignBook& book, const CampaignSpec& spec) {
       }
     }
   }
-  for (const HostSlot& seat : seats) {
-    if (is_one_of(spec.pool, {"", seat.pool}) &&
-        is_one_of(lower(spec.rack), {"", lower(seat.rack)})) {
-      return seat.name;
+  for (const HostSlot& slot : slots) {
+    if (is_one_of(spec.pool, {"", slot.pool}) &&
+        is_one_of(lower(spec.rack), {"", lower(slot.rack)})) {
+      return slot.name;
     }
   }
   throw InputError("no host is in that scope: " + scope_of(spec));

@@ -153,10 +153,10 @@ Budget budget_for(Transaction& transaction, const CampaignSpec& spec, const Stri
     idle[pool] = book.idle_count(pool, spec.reserve + spec.per_pool + 2, now_ms);
   }
   Budget budget(spec, std::move(idle));
-  for (HostSlot seat : book.leased_seats(now_ms)) {
-    if (is_driven(transaction, turns, seat.name)) {
-      seat.state = standing_of(transaction, seat.name);
-      budget.take(seat);
+  for (HostSlot slot : book.leased_slots(now_ms)) {
+    if (is_driven(transaction, turns, slot.name)) {
+      slot.state = standing_of(transaction, slot.name);
+      budget.take(slot);
     }
   }
   return budget;
@@ -245,14 +245,14 @@ bool admit(Transaction& transaction, const Member& member, const RunHeader& run,
     throw InputError("the campaign starts no run now");
   }
   const Strings hosts = run.peer.empty() ? Strings{run.host} : Strings{run.host, run.peer};
-  const std::vector<HostSlot> seats = book.seats(hosts, now_ms);
-  if (std::ranges::any_of(seats, &HostSlot::is_recalled)) {
+  const std::vector<HostSlot> slots = book.slots(hosts, now_ms);
+  if (std::ranges::any_of(slots, &HostSlot::is_recalled)) {
     throw InputError("a tenant needs one of its hosts");
   }
   const Budget budget =
-      budget_for(transaction, campaign->spec, {seats.at(0).pool}, book.running(), now_ms);
-  const bool has_room = budget.shortage(seats) == Shortage::none;
-  if (!has_room && std::ranges::none_of(seats, std::bind_front(&Budget::is_busy_around, &budget))) {
+      budget_for(transaction, campaign->spec, {slots.at(0).pool}, book.running(), now_ms);
+  const bool has_room = budget.shortage(slots) == Shortage::none;
+  if (!has_room && std::ranges::none_of(slots, std::bind_front(&Budget::is_busy_around, &budget))) {
     throw InputError("the caps and the reserve leave no room for its run");
   }
   // While it waits, its hosts count as taken, so that no new turn gets the room first. Once it

@@ -234,12 +234,12 @@ HttpResponse build_newest_image(Call& call) {
   const std::string pool = lower(call.read_body<PoolChoice>().pool);
   std::vector<CandidateRow> hosts;
   call.core.read_store(
-      [&](Transaction& store) { hosts = CampaignBook(store).prospects(pool, "", "", 1, {}); });
+      [&](Transaction& store) { hosts = CampaignBook(store).candidates(pool, "", "", 1, {}); });
   if (pool.empty() || hosts.empty()) {
     throw Refusal(Kind::not_found, fmt::format("no host is in the pool '{}'", pool));
   }
   const Site site = call.site();
-  const bool has_gpus = needs_gpu_image(prepare(site, {hosts.front().seat.name}, {}).order);
+  const bool has_gpus = needs_gpu_image(prepare(site, {hosts.front().slot.name}, {}).order);
   const Image image = (has_gpus ? ensure_gpu_image : ensure_image)(
       site.programs_dir, {}, {.say = server::log_line, .stop = call.stop});
   return json_response(to_json(ImageName{image.id}));

@@ -147,8 +147,8 @@ class Withdrawals : public HarmedJobs {
       server::dispatch_queue({.core = core,
                               .settings = settings,
                               .write = std::bind_front(&server::Core::write, &core),
-                              .expect_fence = [](Transaction&) {},
-                              .stop = stop});
+                              .stop = stop,
+                              .expect_fence = [](Transaction&) {}});
     });
     return comes_true([&] {
       keep(keeper());

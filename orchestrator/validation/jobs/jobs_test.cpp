@@ -201,7 +201,6 @@ TEST_F(SlurmJobs, AJobIsTakenUpAgainOrAbortedOrNeverPlaced) {
 // It plays the kubelet of the node "a".
 class KubernetesJobs : public Jobs {
  protected:
-  static constexpr const char* kJobs = "/apis/batch/v1/namespaces/requal-jobs/jobs";
   static constexpr const char* kPods = "/api/v1/namespaces/requal-jobs/pods";
 
   KubernetesJobs() {
