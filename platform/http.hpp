@@ -16,7 +16,9 @@ struct HttpRequest {
   std::string target;
   HttpHeaders headers;
   std::string body;
-  std::string peer;  // the client's address, which the server fills in
+  // The server fills in these two.
+  std::string peer;  // the client's address
+  std::function<bool()> has_client_left;
 };
 
 using ByteSink = std::function<void(std::string_view)>;

@@ -7,6 +7,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -206,6 +207,10 @@ bool ClientThread::answer_next(Connection& connection) {
     return false;
   }
   const bool is_head = parser.get().method() == beast::verb::head;
+  request->has_client_left = [this] {
+    pollfd watched{.fd = fd_, .events = POLLRDHUP};
+    return poll(&watched, 1, 0) > 0;
+  };
   HttpResponse response = server_.handler(*request);
   const auto stream = response.stream;
   const bool keeps_alive = may_be_kept_ && parser.get().keep_alive() && !stream;

@@ -162,6 +162,22 @@ void follow_in_host_lists(Transaction& transaction, const std::string& name,
   }
 }
 
+void follow_as_named_peer(Transaction& transaction, const std::string& name, const std::string& new_name) {
+  QueueBook book(transaction);
+  for (ValidationRequest& request : book.open()) {
+    for (std::string& peer : request.choices.peers) {
+      if (lower(peer) != lower(name)) {
+        continue;
+      }
+      if (request.state == RequestState::running) {
+        throw InputError(fmt::format("{} is the peer in a validation of {}; try again once that has ended", name, request.host));
+      }
+      peer = new_name;
+      book.save(request);
+    }
+  }
+}
+
 }  // namespace
 
 void retire_host(Transaction& transaction, const std::string& name, const std::string& reason,
@@ -241,6 +257,7 @@ void rename_host(Transaction& transaction, const std::string& name, const std::s
         "the bare-metal node {} is cordoned under that name until the host passes", host.name));
   }
   follow_in_host_lists(transaction, host.name, new_name);
+  follow_as_named_peer(transaction, host.name, new_name);
   for (Ticket& ticket : tickets_of_host(transaction, host.name)) {
     std::string& first_name = ticket.course.first_host_name;
     first_name = first_name.empty() ? host.name : first_name;

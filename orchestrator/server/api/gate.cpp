@@ -89,8 +89,17 @@ HttpResponse answer_in_turn(const Route& route, Call& call, Turn& turn,
       turn.store.undo_to_mark();
     }
   };
+  // Ctrl-C must mean what it does with no server. An agent's report counts whoever waits for it.
+  const auto expect_client = [&] {
+    if (const auto& has_left = call.request.has_client_left;
+        !has_told_engine && is_one_of(call.token.role, may::kOperate) && has_left && has_left()) {
+      throw Refusal(Refusal::Kind::conflict, "the connection was closed, so nothing was changed");
+    }
+  };
   try {
+    expect_client();
     HttpResponse response = route.answer(call);
+    expect_client();
     before_commit();
     if (call.is_dry_run) {
       undo();

@@ -2,6 +2,7 @@
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/store/campaign_records.hpp"
 #include "orchestrator/store/part_records.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/validation/recovery.hpp"
 
 namespace requal {
@@ -109,6 +110,20 @@ TEST_F(HostLife, AHoldLetsThroughOnlyAnOwnerWhoAskedForThat) {
   EXPECT_THAT(rehearse(technician).errors, HasSubstr("held by boss"));
 }
 
+TEST_F(HostLife, AServerCommitsNothingForAClientThatHasLeft) {
+  add("a");
+  start_server();
+  {
+    Store opened = store();
+    const Transaction blocker = opened.write();
+    EXPECT_THROW(HttpClient({.endpoint = at})
+                     .send({"POST", "/v1/hosts/a/hold", {{"authorization", "Bearer " + boss}}, R"({"reason":"x"})"},
+                           Deadline(Seconds(1))),
+                 std::runtime_error);
+  }
+  EXPECT_EQ(ok({"host", "hold", "a", "--reason", "y"}).list("holds").size(), 1);
+}
+
 TEST_F(HostLife, AStuckRunIsGivenUpOnlyForAHostThatIsGone) {
   add("a");
   add("peer");
@@ -144,6 +159,8 @@ TEST_F(HostLife, NodesAlertsTicketsTokensAndSchedulesFollowANewName) {
   });
   const fs::path folder = site.host_dir(store().read().host("lab-2"));
 
+  ok({"host", "hold", "lab-1", "--reason", "no VM"});
+  in_store([](Transaction& it) { QueueBook(it).save({.host = "lab-1", .choices = {.peers = {"LAB-2"}}}); });
   ok({"host", "rename", "lab-2", "b"});
   ok({"host", "rename", "lab-3", "c"});
   serve("");
@@ -157,6 +174,7 @@ TEST_F(HostLife, NodesAlertsTicketsTokensAndSchedulesFollowANewName) {
   in_store([](Transaction& it) {
     EXPECT_EQ(CampaignBook(it).schedules().at(0).spec.hosts, "lab-1,b,c");
   });
+  in_store([](Transaction& it) { EXPECT_THAT(QueueBook(it).open().at(0).choices.peers, ElementsAre("b")); });
   EXPECT_EQ(site.host_dir(store().read().host("b")), folder);
   EXPECT_THAT(ok({"lab", "up", "--hosts", "3"}).list("hosts"), ElementsAre("lab-1", "b", "c"));
   add("lab-2");
