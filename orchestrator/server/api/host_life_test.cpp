@@ -29,7 +29,7 @@ class HostLife : public ServerTest {
   // As a run leaves hosts whose test VMs it could not see gone.
   void leave_stuck(const Strings& hosts) const {
     in_store([&](Transaction& transaction) {
-      Run run{.id = "r1", .journal = {.step = Step::held}, .order = "{}"};
+      requal::Run run{.id = "r1", .journal = {.step = Step::held}, .order = "{}"};
       for (const std::string& host : hosts) {
         run.journal.hosts.push_back({.name = host, .may_have_vm = true});
       }

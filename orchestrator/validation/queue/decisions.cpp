@@ -143,6 +143,7 @@ class Planner {
       wait_for_host(request, facts.occupant);
     } else if (shares_run) {
       take_faults(changed_[first->second], request);
+      take_faults(request, changed_[first->second]);  // it may be the one that is tried again
       mark_running(request, changed_[first->second].key);
     } else if (lacks_room(request)) {
       request.is_announced = has_events(request);
@@ -253,12 +254,14 @@ ValidationRequest joined(const std::vector<ValidationRequest>& open, ValidationR
         added.owner || !older.cancel_reason.empty() || added.origin == Origin::campaign) {
       continue;
     }
-    if (added.origin == Origin::person) {
+    if (added.origin == Origin::person && older.requester == added.requester) {
       return older;  // so that its progress can be followed again
     }
     // A run that has begun cannot answer for what has happened since.
-    if (older.state == RequestState::waiting) {
+    if (added.origin != Origin::person && older.state == RequestState::waiting) {
       take_faults(older, added);
+      older.requester = added.requester;
+      older.why = added.why;
       older.since_ms = added.since_ms;
       older.attempts = 0;
       return older;

@@ -109,6 +109,7 @@ TEST_F(QueueDecisions, OneRunServesAllWhoWantTheSameAndHasEachOnesFaults) {
   EXPECT_EQ(ask({.host = "h", .origin = Origin::window}), window);
   EXPECT_THAT(step(), ElementsAre(person, engine, window));
   EXPECT_THAT(requests.at(person).faults, ElementsAre("xid-48", "xid-79"));
+  EXPECT_THAT(requests.at(window).faults, ElementsAre("xid-48", "xid-79")) << "for a retry";
   EXPECT_EQ(requests.at(narrow).waits_for, "validation 3 has the host");
   EXPECT_EQ(ask({.host = "h"}), person) << "so that it can be followed again";
   EXPECT_NE(ask({.host = "h", .origin = Origin::window}), window) << "that run began before";
