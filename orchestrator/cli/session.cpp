@@ -64,15 +64,6 @@ api::Client& Session::api() const {
 
 bool Session::has_server() const { return !server_.url.empty() || api::is_served(site_.state_dir); }
 
-Store Session::open_store() const {
-  if (names_a_server() && !fs::exists(site_.state_dir / "server.lock")) {
-    throw InputError(
-        "this command works on the state folder, and not through a server; give it on the server's "
-        "machine");
-  }
-  return {site_.state_dir, site_.actor};
-}
-
 void Session::write(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
 
 ExitStatus Session::print(const json::value& document, const std::string& text) const {

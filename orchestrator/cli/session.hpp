@@ -43,10 +43,7 @@ class Session {
   // Whether api() goes over HTTP now.
   [[nodiscard]] bool has_server() const;
   [[nodiscard]] const ServerChoice& server() const { return server_; }
-  [[nodiscard]] bool names_a_server() const { return !server_.url.empty(); }
   [[nodiscard]] bool prints_json() const { return json_; }
-  // Throws InputError if a server is named, and this folder is not its own.
-  [[nodiscard]] Store open_store() const;
   [[nodiscard]] Catalog catalog() const { return read_catalog(site_.programs_dir); }
   // The words that start another command on the same state.
   [[nodiscard]] const Strings& program() const { return program_; }

@@ -240,7 +240,7 @@ Commands window_commands() {
         {"--at", "When it starts, such as '2026-01-31 22:00'; by default now", &request.start},
         {"--cron", "When it recurs, such as '0 22 * * tue'", &request.cron},
         {"--zone", "The time zone of those, such as Europe/Berlin; by default UTC", &request.zone},
-        {"--task", "Upkeep that is due each time; may be repeated", &request.tasks},
+        {"--task", "Work that is due each time; may be repeated", &request.tasks},
         {"--revalidate", "Each vacant host must pass again after it", &request.revalidates},
         {"--owner", "Whose window it is; by default yours", &request.owner},
         dry_run},

@@ -119,7 +119,7 @@ void Decision::erase_host(const std::string& name) {
   engine_.state_.hosts.erase(name);
 }
 
-JobFile& Decision::edit_job(const std::string& key) {
+JobRecord& Decision::edit_job(const std::string& key) {
   engine_.changes_.jobs.insert(key);
   return engine_.state_.jobs[key];
 }
@@ -135,7 +135,7 @@ void Decision::forget_the_old() {
   forget(all.memos, changes.memos,
          [&](const Memo& memo) { return memo.until_ms != 0 && memo.until_ms <= now_ms; });
   forget(all.jobs, changes.jobs,
-         [&](const JobFile& job) { return !job.task && now_ms - job.seen_ms > 7 * kDayMs; });
+         [&](const JobRecord& job) { return !job.task && now_ms - job.seen_ms > 7 * kDayMs; });
   forget(all.nodes, edited_nodes_, [&](const Node& node) {
     return node.view.is_gone && node.host.empty() && !node.task && node.spare.tenant.empty() &&
            node.unannounced.empty() && !indexed().busy_nodes.contains(node.key()) &&

@@ -42,7 +42,7 @@ class Decision {
   Cluster& edit_cluster(const std::string& name);
   Node& edit_node(const std::string& cluster, const std::string& name);
   HostRecord& edit_host(const std::string& name);
-  JobFile& edit_job(const std::string& key);
+  JobRecord& edit_job(const std::string& key);
   Memo& edit_memo(const std::string& key);
   // It must have no nodes.
   void erase_host(const std::string& name);
@@ -157,6 +157,6 @@ void take_forgetting(Decision& decision, const HostForgotten& input);
 
 // jobs.cpp: rule 26.
 void take_failed_job(Decision& decision, const JobFailed& input);
-void end_task(Decision& decision, JobFile& job, const TaskEnded& input);
+void end_task(Decision& decision, JobRecord& job, const TaskEnded& input);
 
 }  // namespace requal::remediation

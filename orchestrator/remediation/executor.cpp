@@ -153,7 +153,7 @@ TaskResult execute(const Task& task, const Reach& reach, const std::stop_token& 
   try {
     return attempt(task, reach, stop);
   } catch (const PermanentError& error) {
-    return {Status::hopeless, error.what()};
+    return {Status::failed_for_good, error.what()};
   } catch (const std::exception& error) {
     return {Status::failed, error.what()};
   }

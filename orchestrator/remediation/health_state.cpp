@@ -342,10 +342,10 @@ void apply_mending(Decision& decision, Node& node) {
 }
 
 void refresh_alerts(Decision& decision, Node& node) {
-  const HostRecord& file = decision.host(node.host);
-  const HealthState& host = file.chart;
+  const HostRecord& record = decision.host(node.host);
+  const HealthState& host = record.chart;
   expire(decision, node.chart);
-  if (was_ever_muted(file)) {
+  if (was_ever_muted(record)) {
     mute_outside_events(decision, node.host, node.chart);
   }
   std::vector<SidedEpisode> episodes;
@@ -360,8 +360,8 @@ void refresh_alerts(Decision& decision, Node& node) {
   const std::vector<Episode> hosts = outside_episodes(decision, host, lasts_ms, node.wake_ms);
   add(episodes, own, Side::guest);
   add(episodes, hosts, Side::host);
-  if (was_ever_muted(file)) {
-    mute_conditions(decision, file, node.chart, episodes, node.wake_ms);
+  if (was_ever_muted(record)) {
+    mute_conditions(decision, record, node.chart, episodes, node.wake_ms);
   }
   const bool was_critical = has_critical(node.chart);
   for (const Alert& alert : replace_alerts(

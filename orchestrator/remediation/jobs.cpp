@@ -39,7 +39,7 @@ void take_failed_job(Decision& decision, const JobFailed& input) {
                  known->second.attempts.size() >= kMostAttempts)) {
     return;
   }
-  JobFile& job = decision.edit_job(key);
+  JobRecord& job = decision.edit_job(key);
   job.attempts.push_back(failed.attempt);
   job.seen_ms = decision.now_ms;
   Strings suspects = faulty_among(decision, input.cluster, failed.nodes);
@@ -72,7 +72,7 @@ void take_failed_job(Decision& decision, const JobFailed& input) {
                              .job = failed});
 }
 
-void end_task(Decision& decision, JobFile& job, const TaskEnded& input) {
+void end_task(Decision& decision, JobRecord& job, const TaskEnded& input) {
   const bool is_done = input.result.status == TaskResult::Status::done;
   job.task.reset();
   if (!is_done && ++job.failed_tries < kMostTries) {

@@ -381,7 +381,7 @@ void end_task(Decision& decision, Node& node, const TaskEnded& input) {
     take_view(decision, node, *result.view, true);
   }
   const bool is_current = node.repair && node.repair->id == input.task.repair;
-  if (result.status == Status::hopeless && is_current) {
+  if (result.status == Status::failed_for_good && is_current) {
     end_repair(decision, node, Phase::failed, result.text);
     return;
   }

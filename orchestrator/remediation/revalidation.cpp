@@ -70,8 +70,8 @@ void revalidate_after(Decision& decision, const Repair& repair, const std::strin
   if (host.empty() || decision.host(host).revalidation) {
     return;
   }
-  HostRecord& file = decision.edit_host(host);
-  Revalidation& it = file.deferred ? *file.deferred : file.deferred.emplace();
+  HostRecord& record = decision.edit_host(host);
+  Revalidation& it = record.deferred ? *record.deferred : record.deferred.emplace();
   it.cluster = repair.cluster;
   it.repair = repair.id;
   it.order.host = host;
@@ -82,11 +82,11 @@ void revalidate_after(Decision& decision, const Repair& repair, const std::strin
                            &health::AlertCause::name);
     weigh_serial(decision, repair, alert, it.order);
   }
-  if (!file.nodes.empty()) {
+  if (!record.nodes.empty()) {
     say(decision, it, "validation.deferred",
-        "it is validated once these have left too: " + join(file.nodes));
+        "it is validated once these have left too: " + join(record.nodes));
   }
-  reconcile(decision, host, file);
+  reconcile(decision, host, record);
 }
 
 Reply take_vacated_host(Decision& decision, const HostVacated& input) {
@@ -109,13 +109,13 @@ Reply take_vacated_host(Decision& decision, const HostVacated& input) {
     reconcile(decision, node);
   }
   Revalidation it{.cluster = input.cluster, .order = input.order};
-  HostRecord& file = decision.edit_host(input.order.host);
-  if (file.deferred) {
-    std::ranges::copy(file.deferred->order.faults, std::back_inserter(it.order.faults));
-    it.order.second_faults = file.deferred->order.second_faults;
+  HostRecord& record = decision.edit_host(input.order.host);
+  if (record.deferred) {
+    std::ranges::copy(record.deferred->order.faults, std::back_inserter(it.order.faults));
+    it.order.second_faults = record.deferred->order.second_faults;
   }
   begin(decision, it, true);
-  reconcile(decision, input.order.host, file);
+  reconcile(decision, input.order.host, record);
   return {.is_new = true};
 }
 
@@ -164,7 +164,7 @@ void end_task(Decision& decision, HostRecord& host, const TaskEnded& input) {
     it.step = TaskKind::power_cycle;
   } else if (is_done) {
     host.revalidation.reset();
-  } else if (result.status != Status::hopeless && --it.tries_left > 0) {
+  } else if (result.status != Status::failed_for_good && --it.tries_left > 0) {
     say(decision, it, "validation.retried", result.text);
     host.retry_ms = decision.now_ms + kRetryMs;
   } else {

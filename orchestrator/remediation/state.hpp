@@ -107,9 +107,9 @@ struct Node {
   bool needs_look = false;  // the watch has said something that only a fresh look can confirm
   bool is_removed = false;
   bool awaits_placement = false;  // it was its own host, which has gone to be validated
-  HealthState chart;
-  Occurrences warnings;  // by device
-  Strings declined;      // alerts that a person has said no to, while they stand
+  HealthState chart;              // its stored name
+  Occurrences warnings;           // by device
+  Strings declined;               // alerts that a person has said no to, while they stand
   std::vector<BreakerHit> hits;
   std::string label_seen;
   std::optional<Repair> repair;
@@ -151,7 +151,7 @@ struct Revalidation {
 BOOST_DESCRIBE_STRUCT(Revalidation, (), (cluster, repair, step, power_cycles, tries_left, order))
 
 struct HostRecord {
-  HealthState chart;
+  HealthState chart;                     // its stored name
   Strings nodes;                         // their keys
   std::optional<Revalidation> deferred;  // until its last node has left
   std::optional<Revalidation> revalidation;
@@ -167,7 +167,7 @@ BOOST_DESCRIBE_STRUCT(HostRecord, (),
                       (chart, nodes, deferred, revalidation, task, retry_ms, wake_ms, muted_from_ms,
                        muted_until_ms, muted_faults))
 
-struct JobFile {
+struct JobRecord {
   Strings attempts;  // that have failed
   Strings last_nodes;
   Strings avoid;
@@ -176,7 +176,7 @@ struct JobFile {
   std::optional<Task> task;
   int64_t seen_ms = 0;
 };
-BOOST_DESCRIBE_STRUCT(JobFile, (),
+BOOST_DESCRIBE_STRUCT(JobRecord, (),
                       (attempts, last_nodes, avoid, retries, failed_tries, task, seen_ms))
 
 struct Breaker {
@@ -217,7 +217,7 @@ struct State {
   std::map<std::string, Cluster> clusters;
   std::map<std::string, Node> nodes;
   std::map<std::string, HostRecord> hosts;
-  std::map<std::string, JobFile> jobs;
+  std::map<std::string, JobRecord> jobs;
   std::map<std::string, Memo> memos;
 };
 BOOST_DESCRIBE_STRUCT(State, (), (clusters, nodes, hosts, jobs, memos))

@@ -60,7 +60,7 @@ struct Spare {
 BOOST_DESCRIBE_STRUCT(Spare, (), (host, rack, tenant))
 
 struct TaskResult {
-  enum class Status { done, not_yet, failed, hopeless };
+  enum class Status { done, not_yet, failed, failed_for_good };
 
   Status status = Status::done;
   std::string text;

@@ -5,7 +5,7 @@
 
 namespace requal::server {
 
-// One server's spell at a duty. It ends when the server stops, or another takes the duty over.
+// One server's time at a duty. It ends when the server stops, or another takes the duty over.
 struct DutyContext {
   Core& core;  // to read from
   const Settings& settings;
@@ -16,7 +16,7 @@ struct DutyContext {
   std::function<void(Transaction&)> expect_fence;
 };
 
-// Each returns soon after its shift's stop, keeps its place in the store, and is started again
+// Each returns soon after its context's stop, keeps its place in the store, and is started again
 // after an error.
 void run_campaigns(const DutyContext& duty);
 void tend_tickets(const DutyContext& duty);

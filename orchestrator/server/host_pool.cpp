@@ -113,8 +113,9 @@ class StoredHosts final : public remediation::HostPool {
   [[nodiscard]] Strings muted_faults_of(const std::string& host) const {
     Strings faults;
     core_.read_engine([&](const remediation::Engine& engine) {
-      if (const auto file = engine.state().hosts.find(host); file != engine.state().hosts.end()) {
-        faults = file->second.muted_faults;
+      if (const auto record = engine.state().hosts.find(host);
+          record != engine.state().hosts.end()) {
+        faults = record->second.muted_faults;
       }
     });
     return faults;

@@ -136,7 +136,7 @@ bool LeasedWorker::has_tasks() {
   return !task_ids_.empty();
 }
 
-// It may have waited in its lane while the server was frozen.
+// It may have waited in its thread pool while the server was frozen.
 TaskResult LeasedWorker::attempt(Task task) {
   try {
     duty_.core.read_store(std::bind_front(&LeasedWorker::expect_lease, this));

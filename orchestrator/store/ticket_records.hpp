@@ -86,7 +86,7 @@ struct Delivery {
   std::string address;  // of the tracker that has the issue
   Issue issue;
   SentState told;
-  int letters = 0;  // that have arrived
+  int letters = 0;  // updates that have arrived, by its stored name
   std::optional<TrackerUpdate> sending;
   int64_t doubted_ms = 0;  // since when there may be an issue that we do not know
   int times_lost = 0;

@@ -1,4 +1,4 @@
-// The real courier and trackers, over HTTP, on a clock that the test moves.
+// The real sync and trackers, over HTTP, on a clock that the test moves.
 #include "orchestrator/fleet/tickets/handling.hpp"
 #include "orchestrator/fleet/tickets/jira_testing.hpp"
 #include "orchestrator/fleet/tickets/settings.hpp"

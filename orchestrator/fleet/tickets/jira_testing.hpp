@@ -25,7 +25,7 @@ class JiraStandIn {
     bool is_deleted = false;
   };
   // For the next request that holds `when`.
-  struct CampaignHit {
+  struct Misbehaviour {
     std::string when;
     HttpResponse answer{.status = 0};  // with status 0 it hangs up
     bool takes_effect = false;
@@ -33,7 +33,7 @@ class JiraStandIn {
   };
   struct World {
     std::vector<Stored> issues;  // the first has id 10000 and key OPS-1
-    std::deque<CampaignHit> mishaps;
+    std::deque<Misbehaviour> misbehaviours;
     Strings requests;
     std::string token = "s3cret";
     std::string required_field;
@@ -61,8 +61,8 @@ class JiraStandIn {
     const std::scoped_lock lock(mutex_);
     how(world_);
   }
-  void plan(const CampaignHit& mishap) {
-    change([&](World& world) { world.mishaps.push_back(mishap); });
+  void plan(const Misbehaviour& misbehaviour) {
+    change([&](World& world) { world.misbehaviours.push_back(misbehaviour); });
   }
   [[nodiscard]] size_t count(const std::string& piece) const {
     return std::ranges::count_if(seen().requests,
@@ -100,23 +100,23 @@ class JiraStandIn {
     const std::string line = fmt::format("{} {}| {}", request.method, request.target, request.body);
     world_.requests.push_back(line);
     const auto planned = std::ranges::find_if(
-        world_.mishaps, [&](const CampaignHit& it) { return contains(line, it.when); });
-    if (planned == world_.mishaps.end()) {
+        world_.misbehaviours, [&](const Misbehaviour& it) { return contains(line, it.when); });
+    if (planned == world_.misbehaviours.end()) {
       return is_over_limit() ? limited() : admit(request);
     }
-    const CampaignHit mishap = std::move(*planned);
-    world_.mishaps.erase(planned);
-    if (mishap.takes_effect) {
+    const Misbehaviour misbehaviour = std::move(*planned);
+    world_.misbehaviours.erase(planned);
+    if (misbehaviour.takes_effect) {
       admit(request);
     }
     lock.unlock();
-    if (mishap.before) {
-      mishap.before();
+    if (misbehaviour.before) {
+      misbehaviour.before();
     }
-    if (mishap.answer.status == 0) {
+    if (misbehaviour.answer.status == 0) {
       throw std::runtime_error("hang up");
     }
-    return mishap.answer;
+    return misbehaviour.answer;
   }
 
   // A bucket of tokens, which is filled each minute.

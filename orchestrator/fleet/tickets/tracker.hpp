@@ -54,7 +54,7 @@ class Tracker {
   // Sends nothing after the deadline.
   virtual Issue open(const TrackerUpdate& update, const Deadline& deadline,
                      const std::stop_token& stop) = 0;
-  // To give it a letter again must do no harm.
+  // To give it an update again must do no harm.
   virtual void update(const Issue& issue, const TrackerUpdate& update,
                       const std::stop_token& stop) = 0;
 

@@ -101,7 +101,7 @@ bool TrackerSync::deliver_next() {
   news_.clear();
   int64_t due_ms = 0;
   try {
-    // The look is first, so that a letter that is always refused hides no closing.
+    // The look is first, so that an update that is always refused hides no closing.
     if (delivery.needs_look) {
       due_ms = look(delivery);
     }

@@ -122,7 +122,7 @@ class Providers : public ProgramTest {
       make_command_provider(settings_from("command: [./act, -v]" + more), path(), site)
           ->act({"k-1", Remedy::migrate, "c", "a node", "h"}, {});
     } catch (const PermanentError& error) {
-      return std::string("hopeless: ") + error.what();
+      return std::string("permanent: ") + error.what();
     } catch (const std::runtime_error& error) {
       return error.what();
     }
@@ -135,7 +135,7 @@ TEST_F(Providers, ACommandGetsTheOrderAndItsStatusSaysWhetherToTryAgain) {
   EXPECT_EQ(slurp(*this / "arguments"), "-v|migrate|a node|");
   EXPECT_EQ(decode<ActionOrder>(slurp(*this / "order")).key, "k-1");
   EXPECT_EQ(failure_of("echo busy >&2; exit 1"), "act exited with status 1: busy");
-  EXPECT_EQ(failure_of("echo never >&2; exit 2"), "hopeless: act exited with status 2: never");
+  EXPECT_EQ(failure_of("echo never >&2; exit 2"), "permanent: act exited with status 2: never");
   EXPECT_EQ(failure_of("echo no quota; exit 1"), "act exited with status 1: no quota");
   EXPECT_EQ(failure_of("echo no quota; echo deprecated >&2; exit 1"),
             "act exited with status 1: deprecated; it printed: no quota");

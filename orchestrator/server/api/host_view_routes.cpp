@@ -65,9 +65,9 @@ void add_watched(Call& call, HostStanding& host) {
     if (known == engine.state().hosts.end()) {
       return;
     }
-    const remediation::HostRecord& file = known->second;
-    add_alerts("", file.chart);
-    for (const std::string& key : file.nodes) {
+    const remediation::HostRecord& record = known->second;
+    add_alerts("", record.chart);
+    for (const std::string& key : record.nodes) {
       const remediation::Node& node = engine.state().nodes.at(key);
       add_alerts(node.name, node.chart);
       if (node.repair) {
