@@ -8,13 +8,13 @@ namespace {
 
 // From 0 on the left. What a limit rules out is shaded, a part is a dot, and the fleet a triangle.
 Html gauge(const FigureView& figure) {
-  constexpr double kWidth = 160;
+  constexpr double kBarWidth = 160;
   const auto x_of = [&](double value) {
-    return 6 + ((kWidth - 22) * std::clamp(value / figure.scale, 0.0, 1.0));
+    return 6 + ((kBarWidth - 22) * std::clamp(value / figure.scale, 0.0, 1.0));
   };
   std::string svg = fmt::format(
       R"(<svg class="gauge" viewBox="0 0 {0} 20" aria-hidden="true"><path class="track" d="M0 12H{0}"/>)",
-      kWidth);
+      kBarWidth);
   const auto rule_out = [&](double limit, double edge) {
     svg += fmt::format(
         R"(<path class="out" d="M{0:.1f} 7H{1}v10H{0:.1f}z"/><path class="limit" d="M{0:.1f} 4v16"/>)",
@@ -24,7 +24,7 @@ Html gauge(const FigureView& figure) {
     rule_out(*figure.floor, 0);
   }
   if (figure.ceiling) {
-    rule_out(*figure.ceiling, kWidth);
+    rule_out(*figure.ceiling, kBarWidth);
   }
   for (const PartFigure& part : figure.parts) {
     if (part.fleet) {

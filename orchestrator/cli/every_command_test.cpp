@@ -43,6 +43,21 @@ TEST_F(EveryCommand, IsInTheDocsAsIsEveryRoute) {
       << "run scripts/write-tables";
 }
 
+TEST_F(EveryCommand, IsAddedAsTheGuideShows) {
+  const auto unspaced = [](std::string text) {
+    std::erase_if(text, [](char each) { return isspace(each) != 0; });
+    return text;
+  };
+  const std::string source = unspaced(slurp(kSource / "orchestrator/server/api/queue_routes.cpp") +
+                                      slurp(kSource / "orchestrator/cli/queue_commands.cpp"));
+  Strings examples = split(unspaced(slurp(kSource / "docs/adding-a-check.md")), "`");
+  std::erase_if(examples, [](const std::string& piece) { return !piece.starts_with("cpp"); });
+  EXPECT_EQ(examples.size(), 3);
+  for (const std::string& example : examples) {
+    EXPECT_TRUE(contains(source, example.substr(3))) << example;
+  }
+}
+
 TEST_F(EveryCommand, IsLocalOrIsRunInBothModes) {
   // These concern only this machine or a file.
   const Strings local{"run",         "judge",        "check", "check list", "scan",
