@@ -52,7 +52,7 @@ std::string summary_of(const Policy& policy) {
   return text;
 }
 
-ExitStatus check(const Session& session, const PolicyArguments& arguments) {
+ExitStatus check_policy(const Session& session, const PolicyArguments& arguments) {
   const Policy policy =
       policy_in(arguments.file, health::FaultCatalog(health::read_site_faults(arguments.catalog)));
   return session.print(to_json(api::PolicyInfo{.policy = policy, .warnings = policy.warnings()}),
@@ -68,7 +68,7 @@ ExitStatus set(const Session& session, const PolicyArguments& arguments) {
                                            summary_of(info.policy)));
 }
 
-ExitStatus show(const Session& session, const PolicyArguments& arguments) {
+ExitStatus show_policy(const Session& session, const PolicyArguments& arguments) {
   const json::value answer =
       session.api().call("GET", {"clusters", cluster_meant(session, arguments.cluster), "policy"});
   const std::string text = text_member(answer, "text");
@@ -155,12 +155,15 @@ Commands policy_commands() {
   const Option cluster{"--cluster", "Needed where there are several", &given->cluster};
   const Option catalog{"--catalog", "A site's changes to the fault catalog", &given->catalog};
   return {{"policy", "What may be repaired with no person, and within what limits"},
-          {"policy check", "Check a policy file", {file, catalog}, given_to(given, check)},
+          {"policy check", "Check a policy file", {file, catalog}, given_to(given, check_policy)},
           {"policy set",
            "Check a policy file, and put it into effect",
            {file, cluster},
            given_to(given, set)},
-          {"policy show", "Print the policy that is in effect", {cluster}, given_to(given, show)},
+          {"policy show",
+           "Print the policy that is in effect",
+           {cluster},
+           given_to(given, show_policy)},
           {"history",
            "Print a cluster's faults of the last 90 days, for `replay`",
            {cluster},

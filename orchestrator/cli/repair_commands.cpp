@@ -72,7 +72,7 @@ ExitStatus list(const Session& session, const RepairArguments& arguments) {
        .most = arguments.limit != 0 ? arguments.limit : usual_limit});
 }
 
-ExitStatus explain(const Session& session, const RepairArguments& arguments) {
+ExitStatus explain_repair(const Session& session, const RepairArguments& arguments) {
   const json::value answer = session.api().call("GET", {"repairs", arguments.id, "explanation"});
   const auto [it, guard_rule, history] = from_json<api::Explanation>(answer);
   std::vector<Strings> facts{
@@ -166,7 +166,7 @@ Commands repair_commands() {
           {"repair explain",
            "Show a repair's evidence, the rule that decided, and any guard that holds it",
            {id},
-           given_to(given, explain)},
+           given_to(given, explain_repair)},
           {"repair request",
            "Ask for a repair, which then waits for approval",
            {{"NODE", "The node's name", &given->node, true},

@@ -52,7 +52,7 @@ std::string summary_of(RowCounts counts) {
 
 json::object json_of(const RowCounts& counts) { return {counts.begin(), counts.end()}; }
 
-ExitStatus show(const Session& session, const StoreArguments& /*arguments*/) {
+ExitStatus show_store(const Session& session, const StoreArguments& /*arguments*/) {
   const RowCounts counts = count_rows(state_of(session));
   Store store(session.site().state_dir, session.site().actor);
   Transaction transaction = store.read();
@@ -202,7 +202,10 @@ Commands store_commands() {
   const Option dry_run{"--dry-run", "Say what would be done, and change nothing", &given->dry_run};
   return {
       {"store", "The database: where it is, backups and retention"},
-      {"store show", "Show the database, and the servers that have it", {}, given_to(given, show)},
+      {"store show",
+       "Show the database, and the servers that have it",
+       {},
+       given_to(given, show_store)},
       {"store use",
        "Keep the state in another database, and copy nothing",
        {{"URL", "postgresql://USER@HOST/DATABASE, or sqlite", &given->url, true}},

@@ -17,7 +17,6 @@ namespace {
 using Requests = std::vector<ValidationRequest>;
 
 constexpr Seconds kQueueTick{0.2};
-constexpr Seconds kAfterAQueueError{5};
 // A long queue is looked through less often, so that this takes at most a fifth of a core.
 constexpr double kRestPerLook = 4;
 constexpr size_t kHostsATurn = 100;
@@ -183,7 +182,7 @@ class Dispatcher {
       if (!duty_.stop.stop_requested()) {
         log_line(fmt::format("validation {} of {}: {}", request.id, request.host, error.what()));
       }
-      sleep_for(kAfterAQueueError, duty_.stop);
+      sleep_for(kAfterAnError, duty_.stop);
     }
     worker.is_done = true;
   }
@@ -211,7 +210,7 @@ void dispatch_queue(const DutyContext& duty) {
     } catch (const std::exception& error) {
       // To start afresh would wait for every run under way. A lost lease stops the duty.
       log_line(std::string("the queue: ") + error.what());
-      pause = kAfterAQueueError;
+      pause = kAfterAnError;
     }
   }
 }

@@ -5,6 +5,8 @@
 
 namespace requal::server {
 
+inline constexpr Seconds kAfterAnError{5};
+
 // One server's time at a duty. It ends when the server stops, or another takes the duty over.
 struct DutyContext {
   Core& core;  // to read from

@@ -16,7 +16,6 @@ using remediation::TaskResult;
 
 constexpr size_t kCallsAtOnce = 8;
 constexpr size_t kActionsAtOnce = 64;
-constexpr Seconds kAfterAnError{5};
 
 }  // namespace
 

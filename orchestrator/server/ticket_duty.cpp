@@ -13,7 +13,6 @@ namespace {
 
 constexpr Seconds kTick{0.25};
 constexpr Seconds kBetweenSweeps{2};
-constexpr Seconds kAfterAnError{5};
 constexpr int kTicketsATurn = 50;
 constexpr size_t kHostsASweep = 200;
 

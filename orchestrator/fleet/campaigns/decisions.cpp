@@ -220,7 +220,7 @@ std::string count_towards_breaker(Campaign& campaign, const Member& member, cons
                : "";
   }
   std::vector<CampaignHit>& hits = campaign.mishaps;
-  for (CampaignHit& each : mishaps) {
+  for (CampaignHit& each : hits) {
     each.is_unbroken = each.is_unbroken && is_one_of(each.sign, result.signs);
   }
   std::erase_if(hits, [&](const CampaignHit& each) {

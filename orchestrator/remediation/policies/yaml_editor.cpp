@@ -6,12 +6,6 @@
 #include <yaml-cpp/yaml.h>
 
 namespace requal::policies {
-namespace {
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr size_t kWidth = 100;
-// Stands where something was erased, until the lines that this left empty are dropped.
-constexpr char kGap = '\0';
 
 struct Span {
   size_t begin = 0;
@@ -22,6 +16,13 @@ struct Splice {
   Span span;
   std::string text;
 };
+
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr size_t kWidth = 100;
+// Stands where something was erased, until the lines that this left empty are dropped.
+constexpr char kGap = '\0';
 
 bool is_flow(const YAML::Node& node) { return node.Style() == YAML::EmitterStyle::Flow; }
 

@@ -10,7 +10,7 @@ using remediation::Policy;
 
 constexpr int64_t kMostEventsPreviewed = 50'000;
 constexpr Seconds kReplayLimit{5};
-constexpr Seconds kLongestQueueing{10};
+constexpr Seconds kLongestWaitForAPreview{10};
 
 struct PolicyInEffect {
   std::string cluster;
@@ -106,7 +106,7 @@ remediation::Trace history_past(const Call& call, int64_t event_id) {
 HttpResponse preview(const std::shared_ptr<std::timed_mutex>& turn, Call& call) {
   const auto edit = call.read_body<policies::PolicyEdit>();
   // GCC 12's ThreadSanitizer does not see a lock that is awaited by the steady clock.
-  const std::unique_lock lock(*turn, std::chrono::system_clock::now() + kLongestQueueing);
+  const std::unique_lock lock(*turn, std::chrono::system_clock::now() + kLongestWaitForAPreview);
   if (!lock) {
     return problem(429, "other previews are being made; try again");
   }

@@ -102,12 +102,12 @@ HttpResponse close(Call& call) {
 // They are made one at a time, so that viewers cannot take more than a core and one bundle's
 // memory.
 HttpResponse show_bundle(const std::shared_ptr<std::timed_mutex>& turn, Call& call) {
-  constexpr Seconds kLongestQueueing{30};
+  constexpr Seconds kLongestWaitForABundle{30};
   const std::string format = call.argument("format");
   if (!is_one_of(format, {"", "json"})) {
     throw Refusal(Kind::invalid, "'format' must be json, or be left out for the archive itself");
   }
-  const std::unique_lock lock(*turn, std::chrono::system_clock::now() + kLongestQueueing);
+  const std::unique_lock lock(*turn, std::chrono::system_clock::now() + kLongestWaitForABundle);
   if (!lock) {
     return problem(429, "other bundles are being made; try again");
   }
