@@ -1,6 +1,6 @@
 // A database and runs of each version are kept here, and every later build must open them whole.
 #include "harness/run_folder.hpp"
-#include "orchestrator/remediation/engine.hpp"
+#include "orchestrator/remediation/stored_state.hpp"
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/testing.hpp"
 #include "orchestrator/store/transfer.hpp"
@@ -43,6 +43,15 @@ Shape shape_of(sql::Database& database) {
                       "WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' ORDER BY c.name")) {
     shape[row.text(0)].push_back(row.text(1));
   }
+  return shape;
+}
+
+// Version 6 keeps what these said in other places, which owed_test.cpp and the store's tests check.
+Shape without_what_moved(Shape shape) {
+  shape.erase("window_debts");
+  std::erase(shape.at("window_hosts"), "owes_run");
+  std::erase(shape.at("window_news"), "wants_run");
+  std::erase(shape.at("campaign_touches"), "last_audit");
   return shape;
 }
 
@@ -97,7 +106,7 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
     for (const Ticket& ticket : transaction.tickets()) {
       transaction.save_ticket(ticket);
     }
-    const remediation::State state = transaction.engine_state();
+    const remediation::State state = remediation::load_state(transaction);
     remediation::Changes all;
     const auto add_keys = [](const auto& records, auto& keys) {
       std::ranges::copy(std::views::keys(records), std::inserter(keys, keys.end()));
@@ -106,10 +115,10 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
     add_keys(state.nodes, all.nodes);
     add_keys(state.hosts, all.hosts);
     add_keys(state.memos, all.memos);
-    for (const remediation::Repair& repair : transaction.repairs({})) {
+    for (const remediation::Repair& repair : remediation::find_repairs(transaction, {})) {
       all.repairs[repair.id] = repair;
     }
-    transaction.save(state, all);
+    remediation::save_changes(transaction, state, all);
     transaction.commit();
   }
 
@@ -123,9 +132,10 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
     {
       Store opened = store();
       Transaction transaction = opened.read();
-      EXPECT_EQ(transaction.engine_state().nodes.at("default/worker-1").chart.alerts.at(0).name,
-                "xid-119");
-      EXPECT_EQ(must(transaction.find_repair(1)).node, "worker-1");
+      EXPECT_EQ(
+          remediation::load_state(transaction).nodes.at("default/worker-1").chart.alerts.at(0).name,
+          "xid-119");
+      EXPECT_EQ(must(remediation::find_repair(transaction, 1)).node, "worker-1");
       EXPECT_NE(must(transaction.token_named("ann")).revoked_ms, 0);
       EXPECT_THAT(transaction.events({}), Not(IsEmpty()));
     }
@@ -142,12 +152,17 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
       EXPECT_THAT(shown({"host", "show", "gpu001"}),
                   AllOf(HasSubstr("it is locked"), HasSubstr("owes an erasure")));
     }
+    if (GetParam() >= 6) {
+      EXPECT_THAT(shown({"queue", "list"}), HasSubstr("rack7-a"));
+      EXPECT_THAT(shown({"audit", "--host", "rack7-a"}), HasSubstr("gpu071"));
+      EXPECT_THAT(shown({"plan", "show", "brief"}), HasSubstr("host-cpu"));
+    }
   }
 };
 
 TEST_P(KeptDatabase, BecomesTodaysAndLosesNothing) {
   ASSERT_EQ(open()->version(), GetParam());
-  const Shape shape = shape_of(*open());
+  const Shape shape = without_what_moved(shape_of(*open()));
   json::value before = rows_of(*open(), shape);
   expect_commands_to_show_it();
   expect_all_of(before, rows_of(*open(), shape), "");
@@ -174,7 +189,8 @@ TEST_P(KeptDatabase, IsRestoredIntoPostgres) {
   expect_commands_to_show_it();
 }
 
-INSTANTIATE_TEST_SUITE_P(OfVersion, KeptDatabase, testing::Values<size_t>(4, 5),
+INSTANTIATE_TEST_SUITE_P(OfVersion, KeptDatabase,
+                         testing::Range<size_t>(sql::kOldestVersion, sql::migrations().size() + 1),
                          testing::PrintToStringParamName());
 
 using KeptRun = ProgramTest;

@@ -97,7 +97,7 @@ class Runner {
       request.ordinals.push_back(find_part(parts_, name)->ordinal);
     }
     try {
-      const Seconds patience(check.settings.at(kMeetingLimit.name));
+      const Seconds patience(check.settings.at(kRendezvousLimit.name));
       PeerLink& link =
           peer_ ? *peer_ : peer_.emplace(machine_.peer_doors, patience, stop_.get_token());
       check.group = {link.ask(request, patience), 2, 1};

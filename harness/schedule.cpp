@@ -78,8 +78,9 @@ Seconds longest_time(const Job& job) {
   constexpr double kYearS = 365.0 * 86400;
   double total_s = 120;
   for (const CheckJob& check : job.checks) {
-    total_s += 3 * part_count(job, check) *
-               (check.deadline_s + (check.with_peer ? kMeetingLimit.most : 0) + kSlackPerAttemptS);
+    total_s +=
+        3 * part_count(job, check) *
+        (check.deadline_s + (check.with_peer ? kRendezvousLimit.most : 0) + kSlackPerAttemptS);
   }
   return Seconds(std::min(total_s, kYearS));
 }

@@ -62,7 +62,7 @@ void run(CheckContext& context) {
       }
     }
     context.state(part.name, "memory", gpu != nullptr ? gpu->name : kHostPart);
-    Rendezvous rendezvous(group, Seconds(context.setting(kMeetingLimit)));
+    Rendezvous rendezvous(group, Seconds(context.setting(kRendezvousLimit)));
     load_rail(context, part, [&](const Rail& rail) {
       measure_bandwidth(context, rail, options, across_hosts(rendezvous, group));
     });
@@ -78,8 +78,8 @@ Check peer_check() {
        .may_use = {PartKind::gpu},
        .with_peer = true,
        .needs = {"gpu-state", "ib-port"}});
-  definition.settings.push_back(kMeetingLimit);
-  definition.grace_s += kMeetingLimit.most;
+  definition.settings.push_back(kRendezvousLimit);
+  definition.grace_s += kRendezvousLimit.most;
   return {definition, run};
 }
 

@@ -50,7 +50,7 @@ Check cluster_check() {
                             .uses = {PartKind::hca},
                             .with_peer = true,
                             .needs = {"gpu-state", "ib-port"},
-                            .settings = {kMeetingLimit},
+                            .settings = {kRendezvousLimit},
                             .figures = {kRanks},
                             .overhead_s = 30},
                            5, 8.0 * 1024 * kMiB),

@@ -45,7 +45,7 @@ Team team_among(const std::vector<Introduction>& hosts, int own_index, const Par
 Trial run_across_hosts(const CheckContext& context, const CollectiveCheck& check,
                        const Load& load) {
   const HostGroup& group = context.group();
-  const Seconds patience(context.setting(kMeetingLimit));
+  const Seconds patience(context.setting(kRendezvousLimit));
   Rendezvous rendezvous(group, patience);
   const std::vector<Introduction> hosts =
       rendezvous.share_value(Introduction{this_host_name(), static_cast<int>(check.gpus().size()),

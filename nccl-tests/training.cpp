@@ -184,7 +184,7 @@ Check training_check() {
                       .confined = true,
                       .may_use = {PartKind::gpu, PartKind::hca},
                       .work = {kSteps.name},
-                      .settings = {kWidth, kUnverifiedSteps, kMeetingLimit},
+                      .settings = {kWidth, kUnverifiedSteps, kRendezvousLimit},
                       .figures = {kSteps, kStepTime, kThroughput, kStepLag, kOverlapSlowdown,
                                   kWaiting, kGroupStepTime, kVerifiedSpeed, kUnverifiedSpeed},
                       .overhead_s = 15},

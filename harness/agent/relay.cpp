@@ -42,7 +42,7 @@ void Relay::serve(const health::Guest& guest, const std::stop_token& stop) {
   while (sleep_for(channel ? Seconds(0) : kPause, stop)) {
     try {
       if (!channel) {
-        sender = server_ && !sender ? http_courier(*server_) : sender;
+        sender = server_ && !sender ? http_sender(*server_) : sender;
         if (UniqueFd socket = connect_unix(guest.channel_socket)) {
           channel.emplace(std::move(socket));
         }

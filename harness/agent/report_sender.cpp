@@ -36,7 +36,7 @@ void await_receipt(LineStream& channel, int64_t sent_ms, const Deadline& deadlin
 
 }  // namespace
 
-ReportSender http_courier(const Server& server) {
+ReportSender http_sender(const Server& server) {
   HttpHeaders headers{{"content-type", "application/json"}};
   if (!server.token.empty()) {
     headers["authorization"] = "Bearer " + server.token;
@@ -53,7 +53,7 @@ ReportSender http_courier(const Server& server) {
   };
 }
 
-ReportSender channel_courier(const fs::path& root) {
+ReportSender channel_sender(const fs::path& root) {
   return [root](const health::AgentReport& report, const std::stop_token& stop) {
     UniqueFd port = open_virtio_port(root, health::kHealthChannel);
     if (!port) {

@@ -14,9 +14,9 @@ struct Server {
   std::string token;
 };
 
-ReportSender http_courier(const Server& server);
+ReportSender http_sender(const Server& server);
 // To the agent of this guest's host.
-ReportSender channel_courier(const fs::path& root);
+ReportSender channel_sender(const fs::path& root);
 
 // The line with which a host answers a report that came over the channel.
 struct Receipt {

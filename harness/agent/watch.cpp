@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <iostream>
 #include <span>
 
 #include <fmt/format.h>
@@ -81,8 +80,8 @@ class Agent {
       : order_(std::move(order)),
         folder_(std::move(folder)),
         state_(load_state(folder_)),
-        sender_(order_.server         ? http_courier(*order_.server)
-                : order_.uses_channel ? channel_courier(order_.root)
+        sender_(order_.server         ? http_sender(*order_.server)
+                : order_.uses_channel ? channel_sender(order_.root)
                                       : ReportSender()),
         relay_(order_.name, order_.server),
         watcher_(order_.sources, order_.catalog, order_.root, state_.ledger) {
@@ -123,6 +122,10 @@ class Agent {
     }
     next_save_ = Deadline(Seconds(0));
     step(stop);
+    if (const int64_t lost = output_.dropped_lines(); lost > 0) {
+      throw std::runtime_error(
+          fmt::format("{} lines could not be written to standard output", lost));
+    }
   }
 
  private:
@@ -173,7 +176,7 @@ class Agent {
       save();
     }
     for (const Notice& notice : notices) {
-      std::cout << line_of(notice, report.sent_ms, order_.prints_json) + "\n" << std::flush;
+      output_.write(line_of(notice, report.sent_ms, order_.prints_json));
     }
     publish(report, nodes);
     if (!stop.stop_requested() &&
@@ -266,6 +269,7 @@ class Agent {
   AgentFolder folder_;
   health::AgentState state_;
   ReportSender sender_;
+  LogWriter output_{STDOUT_FILENO};  // a reader that stalls must not stop the reports
   Relay relay_;
   health::Watcher watcher_;
   std::vector<health::Guest> guests_;

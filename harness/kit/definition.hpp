@@ -31,7 +31,7 @@ inline Setting duration_setting(double standard_s) {
   return {kDurationSetting, "s", standard_s, 0, 30 * 86400};
 }
 
-inline const Setting kMeetingLimit{"meeting_limit", "s", 300, 1, 600};
+inline const Setting kRendezvousLimit{"meeting_limit", "s", 300, 1, 600};
 
 // What limit `profile capture` drafts for a figure.
 BOOST_DEFINE_ENUM_CLASS(Better, neither, higher, lower, nominal)

@@ -114,8 +114,8 @@ TEST_F(Tenancy, CtrlCBeforeTheCommitChangesNothing) {
                                  });
     });
     kill(running->pid(), SIGINT);
-    blocker.commit();
     EXPECT_FALSE(running->wait(Deadline(kLimit)).succeeded());
+    blocker.commit();
   }
   EXPECT_THAT(store().read().audit_log("", 9), IsEmpty());
 }

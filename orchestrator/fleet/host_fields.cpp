@@ -29,9 +29,11 @@ bool spells_this_machine(std::string machine) {
     const uint32_t network = ntohl(address.s_addr) >> IN_CLASSA_NSHIFT;
     return network == IN_LOOPBACKNET || network == 0;
   }
+  const auto first_label = [](const std::string& name) { return name.substr(0, name.find('.')); };
   return machine.ends_with(".localhost") ||
+         first_label(machine) == first_label(lower(this_host_name())) ||
          is_one_of(machine, {"localhost", "localhost.localdomain", "localhost4", "localhost6",
-                             "ip6-localhost", "ip6-loopback", lower(this_host_name())});
+                             "ip6-localhost", "ip6-loopback"});
 }
 
 void expect_libvirt_uri(const std::string& uri) {

@@ -88,8 +88,7 @@ void add_host(Transaction& transaction, Host host, Publicity publicity) {
     throw InputError(fmt::format("there is a host named '{}' already", known->name));
   }
   // A host that had this name has kept the folder that goes with it.
-  while (
-      transaction.has_host_in_folder(host.folder.empty() ? content_id(host.name) : host.folder)) {
+  while (transaction.has_host_in_folder(folder_of(host))) {
     host.folder = content_id(host.name + " " + host.folder);
   }
   transaction.save_host(host);

@@ -71,6 +71,7 @@ void expect_no_validation(Transaction& transaction, const Host& host) {
                                    host_command({"recover", other})));
     }
   }
+  queue::drop_if_commands_died(transaction, host.name);
   for (const ValidationRequest& request : QueueBook(transaction).open_for(host.name)) {
     if (request.state == RequestState::running) {
       throw InputError(
@@ -162,7 +163,8 @@ void follow_in_host_lists(Transaction& transaction, const std::string& name,
   }
 }
 
-void follow_as_named_peer(Transaction& transaction, const std::string& name, const std::string& new_name) {
+void follow_as_named_peer(Transaction& transaction, const std::string& name,
+                          const std::string& new_name) {
   QueueBook book(transaction);
   for (ValidationRequest& request : book.open()) {
     for (std::string& peer : request.choices.peers) {
@@ -170,7 +172,9 @@ void follow_as_named_peer(Transaction& transaction, const std::string& name, con
         continue;
       }
       if (request.state == RequestState::running) {
-        throw InputError(fmt::format("{} is the peer in a validation of {}; try again once that has ended", name, request.host));
+        throw InputError(
+            fmt::format("{} is the peer in a validation of {}; try again once that has ended", name,
+                        request.host));
       }
       peer = new_name;
       book.save(request);
@@ -266,7 +270,7 @@ void rename_host(Transaction& transaction, const std::string& name, const std::s
     transaction.save_ticket(ticket);
   }
   // Its worker, and a lab host's drives, stay where they are.
-  host.folder = host.folder.empty() ? content_id(host.name) : host.folder;
+  host.folder = folder_of(host);
   transaction.save_host(host);
   transaction.rename_host(host.name, new_name);
   announce_change(transaction, new_name, "host.renamed", "it was " + host.name,

@@ -162,9 +162,13 @@ void end_attempt(const DutyContext& duty, Turn& turn, const ValidationRequest& r
     note_missed_run(turn.store, served.front(), outcome);
   }
   for (const ValidationRequest& each : served) {
+    // What the host is owed outlasts the cancelling of a request that shared its run.
+    const bool lost_its_run = outcome.end == AttemptEnd::aborted && each.cancel_reason.empty() &&
+                              !served.front().cancel_reason.empty() && each.job_cluster.empty();
+    const AttemptEnd end = lost_its_run ? AttemptEnd::not_started : outcome.end;
     ValidationResult result = result_of(outcome);
     result.reason = outcome.last || each.cancel_reason.empty() ? result.reason : each.cancel_reason;
-    store_outcome(duty, turn, each, queue::after_attempt(each, outcome.end, result, unix_now_ms()),
+    store_outcome(duty, turn, each, queue::after_attempt(each, end, result, unix_now_ms()),
                   outcome);
   }
 }

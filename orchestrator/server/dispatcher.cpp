@@ -43,16 +43,51 @@ Requests steps_of_server(Requests open, const queue::Outlook& outlook) {
   return queue::next_steps(std::move(open), outlook);
 }
 
-void take_up_muted_faults(Turn& turn, const std::string& name) {
-  const auto record = turn.state().hosts.find(name);
+// Its pass goes as soon as the request is seen, so that no tenant gets it while that waits.
+void answer_muted_faults(Turn& turn, const ValidationRequest& request) {
+  const auto record = turn.state().hosts.find(request.host);
   if (record == turn.state().hosts.end() || record->second.muted_faults.empty()) {
     return;
   }
-  if (Host host = turn.store.host(name); host.state == HostState::available) {
+  if (Host host = turn.store.host(request.host); host.state == HostState::available) {
     set_state(turn.store, host, HostState::unverified,
               "a maintenance window muted " + join(record->second.muted_faults));
   }
-  turn.apply(remediation::MutedFaultsTaken{name});
+  if (request.state == RequestState::running) {
+    turn.apply(remediation::MutedFaultsTaken{request.host});
+  }
+}
+
+void store_step(const DutyContext& duty, Turn& turn, const ValidationRequest& before,
+                const ValidationRequest& after) {
+  if (after.state == RequestState::ended) {
+    const ValidationResult result = after.result.value_or(ValidationResult());
+    store_outcome(
+        duty, turn, before, after,
+        {.end = result.was_aborted ? queue::AttemptEnd::withdrawn : queue::AttemptEnd::not_started,
+         .reason = result.reason,
+         .is_refused = result.is_refused});
+    return;
+  }
+  queue::store_change(turn.store, before, after);
+  if (queue::takes_up_muted_faults(after)) {
+    answer_muted_faults(turn, after);
+  }
+}
+
+// With no server, a command takes only the steps that concern it. Returns those.
+Requests step_host(const DutyContext& duty, Turn& turn, const std::string& host,
+                   const std::function<bool(const ValidationRequest&)>& is_wanted) {
+  const Requests open = QueueBook(turn.store).open_for(host);
+  const auto facts_of = [&](const ValidationRequest& request) {
+    return facts_for(duty.core.site(), turn.store, turn.state(), {}, request);
+  };
+  Requests steps = queue::next_steps(open, {.now_ms = unix_now_ms(), .facts_of = facts_of});
+  std::erase_if(steps, std::not_fn(is_wanted));
+  for (const ValidationRequest& after : steps) {
+    store_step(duty, turn, *std::ranges::find(open, after.id, &ValidationRequest::id), after);
+  }
+  return steps;
 }
 
 class Dispatcher {
@@ -133,24 +168,7 @@ class Dispatcher {
     };
     for (const ValidationRequest& after :
          steps_of_server(open, {unix_now_ms(), duty_.settings.validations_at_once, facts_of})) {
-      store_step(turn, before.at(after.id), after);
-    }
-  }
-
-  void store_step(Turn& turn, const ValidationRequest& before,
-                  const ValidationRequest& after) const {
-    if (after.state == RequestState::ended) {
-      const ValidationResult result = after.result.value_or(ValidationResult());
-      store_outcome(duty_, turn, before, after,
-                    {.end = result.was_aborted ? queue::AttemptEnd::withdrawn
-                                               : queue::AttemptEnd::not_started,
-                     .reason = result.reason,
-                     .is_refused = result.is_refused});
-      return;
-    }
-    queue::store_change(turn.store, before, after);
-    if (after.state == RequestState::running && queue::takes_up_muted_faults(after)) {
-      take_up_muted_faults(turn, after.host);
+      store_step(duty_, turn, before.at(after.id), after);
     }
   }
 
@@ -221,16 +239,14 @@ void carry_out(Core& core, int64_t id, const std::stop_token& stop) {
                          .settings = settings,
                          .write = std::bind_front(&Core::write, &core),
                          .expect_fence = [](Transaction& /*transaction*/) {}};
-  std::optional<ValidationRequest> started;
+  Requests started;
   core.write([&](Turn& turn) {
     if (const auto request = QueueBook(turn.store).find(id); request && request->owner) {
-      for (const ValidationRequest& after : queue::next_steps({*request}, {unix_now_ms()})) {
-        queue::store_change(turn.store, *request, after);
-        started = after;
-      }
+      started = step_host(duty, turn, request->host,
+                          [id](const ValidationRequest& after) { return after.id == id; });
     }
   });
-  if (!started || started->state != RequestState::running) {
+  if (started.empty() || started.front().state != RequestState::running) {
     return;
   }
   std::stop_source cancelled;
@@ -246,7 +262,13 @@ void carry_out(Core& core, int64_t id, const std::stop_token& stop) {
       }
     }
   });
-  run_attempt(duty, *started, cancelled.get_token());
+  run_attempt(duty, started.front(), cancelled.get_token());
+  // Its verdict may answer requests that were waiting for a server.
+  core.write([&](Turn& turn) {
+    step_host(duty, turn, started.front().host, [](const ValidationRequest& after) {
+      return after.state == RequestState::ended && after.result && !after.result->run.empty();
+    });
+  });
 }
 
 }  // namespace requal::server

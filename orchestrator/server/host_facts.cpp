@@ -18,7 +18,8 @@ std::string obstacle_to(Transaction& transaction, const ValidationRequest& reque
   const auto lease = transaction.lease(request.host);
   for (const Hold& hold : transaction.holds(request.host)) {
     if (!(lease && hold.owner == hold_owner(lease->run_id)) &&
-        !(hold.allows_qualify && request.origin == Origin::person && hold.owner == request.requester)) {
+        !(hold.allows_qualify && request.origin == Origin::person &&
+          hold.owner == request.requester)) {
       return fmt::format("{} is held by {}: {}", request.host, hold.owner, hold.reason);
     }
   }

@@ -125,10 +125,10 @@ void tend_tickets(const DutyContext& duty) {
   // The configuration may have gained a tracker, or been mended.
   duty.write([](Turn& turn) { TicketBook(turn.store).wake_all(); });
   // A thread each, so that a tracker that hangs holds up no other, and no deadline.
-  std::vector<std::jthread> couriers;
-  couriers.reserve(settings.trackers.size());
+  std::vector<std::jthread> syncs;
+  syncs.reserve(settings.trackers.size());
   for (const auto& each : settings.trackers) {
-    couriers.emplace_back([&duty, &each](const std::stop_token& stop) {
+    syncs.emplace_back([&duty, &each](const std::stop_token& stop) {
       deliver(duty, each.first, *each.second, stop);
     });
   }

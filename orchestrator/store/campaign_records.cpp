@@ -198,8 +198,8 @@ bool CampaignBook::forget_some(int64_t members_before_ms, int64_t all_before_ms)
 }
 
 std::vector<CandidateRow> CampaignBook::candidates(const std::string& pool, const std::string& rack,
-                                                  const std::string& after, int limit,
-                                                  const Lookback& lookback) {
+                                                   const std::string& after, int limit,
+                                                   const Lookback& lookback) {
   sql::Conditions where{.parameters = cells_of(lookback)};
   // Not by the index of pools, which would have the whole pool sorted for each page.
   where.add("lower(h.pool) = lower({})", pool)

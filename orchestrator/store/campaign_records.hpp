@@ -118,8 +118,8 @@ struct Campaign {
   int64_t size = 0;
   Strings pools;
   bool is_enrolled = false;
-  bool has_members = true;  // they are dropped in time
-  std::string cursor;       // how far enrolling, or voiding, has got
+  bool has_members = true;           // they are dropped in time
+  std::string cursor;                // how far enrolling, or voiding, has got
   std::vector<CampaignHit> mishaps;  // the breaker's hits, under their stored name
   std::optional<Digest> digest;
 
@@ -204,8 +204,8 @@ class CampaignBook : public Book {
 
   // By name. What is empty lets all through.
   std::vector<CandidateRow> candidates(const std::string& pool, const std::string& rack,
-                                      const std::string& after, int limit,
-                                      const Lookback& lookback);
+                                       const std::string& after, int limit,
+                                       const Lookback& lookback);
   std::vector<CandidateRow> candidates(const Strings& names, const Lookback& lookback);
   std::vector<HostSlot> slots(const Strings& names, int64_t now_ms);
   std::vector<HostSlot> leased_slots(int64_t now_ms);

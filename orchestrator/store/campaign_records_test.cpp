@@ -63,7 +63,8 @@ TEST_P(CampaignRecords, ShowHostsWithTheirPastAndWhatHasThem) {
   add_run("a2", "full (in part)", Verdict::pass, 20);
   add_run("a2", "full", Verdict::inconclusive, 30);
   txn.save_ticket({.host = "a2", .opened_ms = 5});
-  const CandidateRow found = book.candidates("default", "A", "a1", 9, {0, 1, 1, " (in part)"}).at(0);
+  const CandidateRow found =
+      book.candidates("default", "A", "a1", 9, {0, 1, 1, " (in part)"}).at(0);
   EXPECT_EQ(std::tie(found.judged_ms, found.inconclusive_runs, found.tickets),
             std::tuple(10, 1, 1));
   EXPECT_EQ(book.candidates({"A2", "none"}, {}).at(0).judged_ms, 20);

@@ -42,4 +42,8 @@ std::optional<std::string> DocumentRecords::first_user(const std::string& name) 
       sql::text_from);
 }
 
+Strings DocumentRecords::profiles_of_hosts() {
+  return all_of(database().query("SELECT DISTINCT profile FROM hosts"), sql::text_from);
+}
+
 }  // namespace requal

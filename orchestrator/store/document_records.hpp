@@ -17,6 +17,8 @@ class DocumentRecords : public Book {
   void remove(const std::string& name);
   // One host that has this profile, or one pool that requires this plan.
   std::optional<std::string> first_user(const std::string& name);
+  // Each profile that a host has, which may be a file.
+  Strings profiles_of_hosts();
 
  private:
   std::string kind_;

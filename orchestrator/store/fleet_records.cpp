@@ -175,7 +175,7 @@ std::vector<AuditEntry> FleetBook::milestones(const std::string& host, int64_t p
                 sql::audit_entry_from);
 }
 
-std::vector<Event> FleetBook::alert_notes(const std::string& host, int64_t past_id, int limit) {
+std::vector<Event> FleetBook::alert_events(const std::string& host, int64_t past_id, int limit) {
   // No text can pass for this, since JSON escapes its quotes.
   sql::Conditions where{R"(host = $1 AND record LIKE '%"type":"alert.%')", {host}};
   where.add("id < {}", past_id);

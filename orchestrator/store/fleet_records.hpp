@@ -97,7 +97,7 @@ class FleetBook : public Book {
                                const std::string& after_id, int limit);
   // Without the steps within runs, and without reminders.
   std::vector<AuditEntry> milestones(const std::string& host, int64_t past_id, int limit);
-  std::vector<Event> alert_notes(const std::string& host, int64_t past_id, int limit);
+  std::vector<Event> alert_events(const std::string& host, int64_t past_id, int limit);
   // The last entry that put it in this state.
   std::optional<AuditEntry> cause_of_state(const std::string& host, HostState state);
 

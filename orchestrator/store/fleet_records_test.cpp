@@ -79,8 +79,8 @@ TEST_P(FleetRecords, AHostsPastAndWiringAreKept) {
   transaction.add_event({.type = "repair.reminder", .host = "d", .text = R"("type":"alert.x")"});
   EXPECT_EQ(book.milestones("d", 0, 9).size(), 3);
   EXPECT_EQ(book.milestones("d", 4, 1).at(0).action, "run started");
-  EXPECT_EQ(book.alert_notes("d", 0, 1).at(0).id, 1);
-  EXPECT_THAT(book.alert_notes("d", 1, 9), IsEmpty());
+  EXPECT_EQ(book.alert_events("d", 0, 1).at(0).id, 1);
+  EXPECT_THAT(book.alert_events("d", 1, 9), IsEmpty());
   EXPECT_EQ(must(book.cause_of_state("d", HostState::unverified)).id, 1);
   EXPECT_EQ(must(book.cause_of_state("d", HostState::validating)).id, 2);
   EXPECT_FALSE(book.cause_of_state("d", HostState::retired));

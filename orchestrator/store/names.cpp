@@ -26,10 +26,7 @@ std::string utf8_of(char16_t point) {
 
 }  // namespace
 
-void expect_plain_line(const std::string& what, const std::string& text) {
-  if (text.empty()) {
-    throw InputError(fmt::format("the {} is empty", what));
-  }
+void expect_all_visible(const std::string& what, const std::string& text) {
   if (std::ranges::any_of(text, [](unsigned char byte) { return byte >= 0x80; })) {
     for (const char16_t point : kInvisibleCharacters) {
       if (contains(text, utf8_of(point))) {
@@ -38,6 +35,13 @@ void expect_plain_line(const std::string& what, const std::string& text) {
       }
     }
   }
+}
+
+void expect_plain_line(const std::string& what, const std::string& text) {
+  if (text.empty()) {
+    throw InputError(fmt::format("the {} is empty", what));
+  }
+  expect_all_visible(what, text);
   if (text.size() > kMostNameBytes || printable(text) != text || trim(text) != text ||
       text.starts_with('-')) {
     throw InputError(fmt::format(

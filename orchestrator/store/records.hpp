@@ -104,6 +104,9 @@ struct Host {
   [[nodiscard]] bool needs_person() const { return unsettled.tries >= kMostUnsettledTries; }
 };
 
+// It stays the same when the host is renamed.
+std::string folder_of(const Host& host);
+
 struct Hold {
   std::string owner;
   std::string reason;

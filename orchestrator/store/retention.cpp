@@ -5,6 +5,7 @@
 
 #include "orchestrator/store/database.hpp"
 #include "orchestrator/store/store.hpp"
+#include "platform/clock.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"
 #include "results/units.hpp"
@@ -22,7 +23,7 @@ struct RepairTimes {
 BOOST_DESCRIBE_STRUCT(RepairTimes, (), (id, opened_ms, ended_ms))
 
 constexpr int kAtOnce = 500;
-constexpr int64_t kKeepsRepliesMs = 86'400'000;
+constexpr int64_t kKeepsRepliesMs = kDayMs;
 
 // Where the next step goes on, which a dry run needs as it takes nothing away.
 struct Place {

@@ -8,6 +8,7 @@
 #include "orchestrator/store/location.hpp"
 #include "orchestrator/store/migrations.hpp"
 #include "orchestrator/store/rows.hpp"
+#include "platform/digest.hpp"
 #include "platform/error.hpp"
 
 namespace requal {
@@ -63,6 +64,10 @@ Lease lease_from(const Row& row) {
 }
 
 }  // namespace
+
+std::string folder_of(const Host& host) {
+  return host.folder.empty() ? content_id(host.name) : host.folder;
+}
 
 Store::Store(const fs::path& state_dir, std::string actor) : actor_(std::move(actor)) {
   database_ = sql::open_database(state_dir);

@@ -252,13 +252,13 @@ RowCounts count_rows(Database& database) {
 // What a restore must know of the store that it replaces.
 struct Replaced {
   bool has_data = false;
-  std::optional<std::vector<BusyHost>> hosts{std::in_place};  // nothing if they cannot be read
+  std::optional<std::vector<ReplacedHost>> hosts{std::in_place};  // nothing if they cannot be read
 };
 
 Replaced look_at(Database& database, Transaction& transaction) {
   expect_unused(transaction);
   try {
-    return {has_data(database), busy_hosts(transaction)};
+    return {has_data(database), replaced_hosts(transaction)};
   } catch (const JsonError&) {
     return {true, std::nullopt};
   }

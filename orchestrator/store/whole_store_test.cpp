@@ -179,7 +179,8 @@ TEST_P(WholeStore, ARestoreFreesNoHostAndAStopLeavesTheStoreAsItWas) {
     transaction.commit();
   };
   std::vector<Host> hosts{{.name = "same", .state = allocated, .tenant = "c/old"}};
-  for (const char* name : {"failed", "free", "given", "held", "held-before", "left", "retired"}) {
+  for (const char* name :
+       {"failed", "free", "given", "held", "held-before", "left", "old", "removed", "retired"}) {
     hosts.push_back({.name = name, .state = available});
   }
   change(hosts, "held-before");
@@ -190,6 +191,15 @@ TEST_P(WholeStore, ARestoreFreesNoHostAndAStopLeavesTheStoreAsItWas) {
           {.name = "retired", .state = retired},
           {.name = "new", .state = quarantined}},
          "held");
+  {
+    Store own(state.path(), "test");
+    Transaction transaction = own.write();
+    transaction.remove_host("removed");
+    transaction.save_host(
+        {.name = "old", .state = quarantined, .folder = folder_of({.name = "old"})});
+    transaction.rename_host("old", "renamed");
+    transaction.commit();
+  }
 
   const RowCounts before = count_rows(state.path());
   std::stop_source source;
@@ -202,7 +212,7 @@ TEST_P(WholeStore, ARestoreFreesNoHostAndAStopLeavesTheStoreAsItWas) {
   request.stop = {};
   const Restored restored = restore(state.path(), request);
   EXPECT_THAT(restored.carried.missing, ElementsAre("new"));
-  EXPECT_EQ(restored.carried.holds.size(), 5);
+  EXPECT_EQ(restored.carried.holds.size(), 7);
   Store own(state.path(), "test");
   Strings holds;
   for (Transaction transaction = own.read(); const Host& host : transaction.hosts()) {
@@ -211,11 +221,13 @@ TEST_P(WholeStore, ARestoreFreesNoHostAndAStopLeavesTheStoreAsItWas) {
                       replace_all(hold.reason, " before the store was restored", ""));
     }
   }
-  EXPECT_THAT(holds, ElementsAre("failed, restore: it was quarantined",
-                                 "given, restore: it was allocated to c/n",
-                                 "held, ann: chassis open", "held-before, ann: chassis open",
-                                 "left, restore: it was unverified, last used by c/m,",
-                                 "retired, restore: it was retired"));
+  EXPECT_THAT(
+      holds,
+      ElementsAre("failed, restore: it was quarantined", "given, restore: it was allocated to c/n",
+                  "held, ann: chassis open", "held-before, ann: chassis open",
+                  "left, restore: it was unverified, last used by c/m,",
+                  "old, restore: it was quarantined", "removed, restore: it was removed",
+                  "retired, restore: it was retired"));
 }
 
 TEST_P(WholeStore, RetentionDropsTheOldAndKeepsTheAuditLogAndWhatIsStillNeeded) {

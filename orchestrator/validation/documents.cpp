@@ -50,10 +50,14 @@ std::string storable_name(DocumentKind kind, const std::string& given) {
 
 // Those that can be read now. One that an upgrade broke must not block a change to another.
 Strings sound_profiles(Transaction& transaction, DocumentKind kind, const Catalog& catalog) {
-  Strings names =
-      kind == DocumentKind::profile ? DocumentRecords(transaction, kind).names() : Strings();
+  if (kind != DocumentKind::profile) {
+    return {};
+  }
+  DocumentRecords records(transaction, kind);
+  Strings names = records.names();
+  std::ranges::copy(records.profiles_of_hosts(), std::back_inserter(names));
   std::erase_if(names, [&](const std::string& name) {
-    return !ConfigErrors().attempt([&] { profile_named(transaction, name, catalog, false); });
+    return !ConfigErrors().attempt([&] { profile_named(transaction, name, catalog, true); });
   });
   return names;
 }
@@ -63,7 +67,7 @@ void expect_still_sound(Transaction& transaction, const Strings& profiles,
   for (const std::string& name : profiles) {
     try {
       if (name != changed) {
-        profile_named(transaction, name, catalog, false);
+        profile_named(transaction, name, catalog, true);
       }
     } catch (const InputError& error) {
       throw InputError(fmt::format("the profile {} extends {}, and this would break it:\n{}", name,

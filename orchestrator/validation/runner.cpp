@@ -33,10 +33,14 @@ std::optional<Qualification> result_reached(const Attempt& attempt) {
   Store store(attempt.site.state_dir, attempt.site.actor);
   Transaction transaction = store.read();
   const std::vector<Run> last = transaction.runs(request.host, 1);
-  if (last.empty() || last.front().started_ms < request.since_ms || !last.front().verdict) {
+  if (last.empty() || last.front().started_ms < request.since_ms || !last.front().verdict ||
+      !transaction.has_run(request.run)) {
     return std::nullopt;
   }
   const Run& run = last.front();
+  if (run.started_ms > transaction.run(request.run).started_ms) {
+    return std::nullopt;  // it is someone else's, and may be narrower
+  }
   const bool was_aborted = !transaction.abort_request(run.id).empty();
   if (run.verdict == Verdict::inconclusive && !was_aborted) {
     return std::nullopt;

@@ -33,7 +33,7 @@ struct Site {
   }
   // A host's name is free text, and so no name for a folder.
   [[nodiscard]] fs::path host_dir(const Host& host) const {
-    return state_dir / "hosts" / (host.folder.empty() ? content_id(host.name) : host.folder);
+    return state_dir / "hosts" / folder_of(host);
   }
   [[nodiscard]] WorkerAddress worker_of(const Host& host) const {
     return {programs_dir, host_dir(host), host.is_embedded() ? "" : host.uri};

@@ -14,7 +14,7 @@
 namespace requal::maintenance {
 namespace {
 
-constexpr double kYearMs = 365.25 * 86'400'000;
+constexpr double kYearMs = 365.25 * kDayMs;
 constexpr const char* kAllImpacts = "all";
 
 std::string slot_of(const Part& part) { return part.slot.empty() ? part.position : part.slot; }

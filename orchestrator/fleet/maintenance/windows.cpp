@@ -15,7 +15,7 @@
 namespace requal::maintenance {
 namespace {
 
-constexpr int64_t kLongestMs = int64_t{30} * 86'400'000;
+constexpr int64_t kLongestMs = 30 * kDayMs;
 constexpr int64_t kMostLive = 1000;
 constexpr size_t kMostListed = 10'000;
 constexpr size_t kMostWorkedOn = 1000;

@@ -37,7 +37,7 @@ std::string pem_at(const ConfigNode& node, const std::string& key, const fs::pat
       node.at(key + "-data").fail("this is not base64");
     }
   }
-  return node.text_at(key).empty() ? "" : read_text_file(folder / node.text_at(key), kMiB);
+  return node.text_at(key).empty() ? "" : read_secret(folder / node.text_at(key), SecretLines::any);
 }
 
 // To pass over one of these would mean acting by another route, or as someone else.

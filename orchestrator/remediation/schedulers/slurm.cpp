@@ -128,7 +128,7 @@ class Slurm final : public remediation::Scheduler {
         const ProcessResult result = attempt(
             job.can_requeue ? Strings{"scontrol", "requeue", job.id} : Strings{"scancel", job.id},
             call);
-        hold_by_id[job.id] = result.succeeded() ? "" : result.describe();
+        hold_by_id[job.id] = result.succeeded() ? "" : result.describe_with_output();
       }
     }
     Strings left;

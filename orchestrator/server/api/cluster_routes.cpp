@@ -1,5 +1,6 @@
 // Clusters, their breakers, and their nodes.
 #include "orchestrator/server/api/engine_access.hpp"
+#include "orchestrator/store/names.hpp"
 
 namespace requal::api {
 namespace {
@@ -73,8 +74,9 @@ HttpResponse place_node(Call& call) {
     throw Refusal(Refusal::Kind::conflict, fmt::format("{} is {}; adopt or allocate it first",
                                                        host.name, name_of(host.state)));
   }
+  expect_all_visible("leaf switch", body.leaf_switch);
   tell_engine(call, call.cluster(),
-              remediation::NodePlaced{call.cluster(), expect_line("node", call.argument("node")),
+              remediation::NodePlaced{call.cluster(), expect_node_name(call, call.argument("node")),
                                       call.token.name, host.name, host.rack,
                                       expect_line("leaf_switch", body.leaf_switch)});
   return json_response(to_json(Placement{host.name, body.leaf_switch}));

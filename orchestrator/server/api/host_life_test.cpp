@@ -117,7 +117,10 @@ TEST_F(HostLife, AServerCommitsNothingForAClientThatHasLeft) {
     Store opened = store();
     const Transaction blocker = opened.write();
     EXPECT_THROW(HttpClient({.endpoint = at})
-                     .send({"POST", "/v1/hosts/a/hold", {{"authorization", "Bearer " + boss}}, R"({"reason":"x"})"},
+                     .send({"POST",
+                            "/v1/hosts/a/hold",
+                            {{"authorization", "Bearer " + boss}},
+                            R"({"reason":"x"})"},
                            Deadline(Seconds(1))),
                  std::runtime_error);
   }
@@ -160,7 +163,9 @@ TEST_F(HostLife, NodesAlertsTicketsTokensAndSchedulesFollowANewName) {
   const fs::path folder = site.host_dir(store().read().host("lab-2"));
 
   ok({"host", "hold", "lab-1", "--reason", "no VM"});
-  in_store([](Transaction& it) { QueueBook(it).save({.host = "lab-1", .choices = {.peers = {"LAB-2"}}}); });
+  in_store([](Transaction& it) {
+    QueueBook(it).save({.host = "lab-1", .choices = {.peers = {"LAB-2"}}});
+  });
   ok({"host", "rename", "lab-2", "b"});
   ok({"host", "rename", "lab-3", "c"});
   serve("");
@@ -174,7 +179,9 @@ TEST_F(HostLife, NodesAlertsTicketsTokensAndSchedulesFollowANewName) {
   in_store([](Transaction& it) {
     EXPECT_EQ(CampaignBook(it).schedules().at(0).spec.hosts, "lab-1,b,c");
   });
-  in_store([](Transaction& it) { EXPECT_THAT(QueueBook(it).open().at(0).choices.peers, ElementsAre("b")); });
+  in_store([](Transaction& it) {
+    EXPECT_THAT(QueueBook(it).open().at(0).choices.peers, ElementsAre("b"));
+  });
   EXPECT_EQ(site.host_dir(store().read().host("b")), folder);
   EXPECT_THAT(ok({"lab", "up", "--hosts", "3"}).list("hosts"), ElementsAre("lab-1", "b", "c"));
   add("lab-2");

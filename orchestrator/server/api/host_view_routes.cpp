@@ -169,7 +169,7 @@ HttpResponse show_timeline(Call& call) {
     const std::string host = host_for(call, store).name;
     FleetBook book(store);
     const auto entries = book.milestones(host, audit_id, call.limit());
-    const auto events = book.alert_notes(host, event_id, call.limit());
+    const auto events = book.alert_events(host, event_id, call.limit());
     auto entry = entries.begin();
     auto event = events.begin();
     while (std::ssize(moments) < call.limit() &&

@@ -59,20 +59,19 @@ HttpResponse cancel_queued(Call& call) {
 }  // namespace
 
 Routes queue_routes() {
-  return of_the_site(
-      {{.method = "GET",
-        .path = "/v1/queue",
-        .summary = "List the validations that run or wait, and why each waits",
-        .roles = may::kView,
-        .answer = list_queue,
-        .response = page_schema<QueueEntry>("validations"),
-        .query = {"limit", "after"}},
-       {.method = "POST",
-        .path = "/v1/queue/{id}/cancel",
-        .summary = "Take a validation off the queue, and abort its run",
-        .roles = may::kOperate,
-        .answer = cancel_queued,
-        .response = schema_of<QueueEntry>()}});
+  return of_the_site({{.method = "GET",
+                       .path = "/v1/queue",
+                       .summary = "List the validations that run or wait, and why each waits",
+                       .roles = may::kView,
+                       .answer = list_queue,
+                       .response = page_schema<QueueEntry>("validations"),
+                       .query = {"limit", "after"}},
+                      {.method = "POST",
+                       .path = "/v1/queue/{id}/cancel",
+                       .summary = "Take a validation off the queue, and abort its run",
+                       .roles = may::kOperate,
+                       .answer = cancel_queued,
+                       .response = schema_of<QueueEntry>()}});
 }
 
 }  // namespace requal::api

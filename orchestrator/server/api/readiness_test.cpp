@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "orchestrator/server/api/testing.hpp"
 #include "orchestrator/server/write_health.hpp"
@@ -44,6 +45,12 @@ TEST_F(Readiness, MoreIdleConnectionsThanTheLimitLockNobodyOut) {
   std::vector<UniqueFd> idle(1100);
   std::ranges::generate(idle, [&] { return connect_tcp(at, Deadline(Seconds(60))); });
   EXPECT_EQ(send(admin, "GET", "/v1/whoami").status, 200);
+  const auto is_closed = [](const UniqueFd& each) {
+    char byte = 0;
+    return recv(each.get(), &byte, 1, MSG_DONTWAIT) >= 0;
+  };
+  EXPECT_TRUE(is_closed(idle.front()));
+  EXPECT_FALSE(is_closed(idle.at(500))) << "room was made, and no timeout was waited for";
 }
 
 TEST_F(Readiness, AStoreCommandActsOnlyOnTheFolderOfTheServerThatIsNamed) {

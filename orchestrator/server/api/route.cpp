@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "orchestrator/store/names.hpp"
+
 namespace requal::api {
 
 std::string Call::argument(const std::string& name) const {
@@ -98,6 +100,13 @@ std::string expect_line(const std::string& what, const std::string& text, size_t
                   fmt::format("'{}' must be one line of at most {} bytes", what, most_bytes));
   }
   return text;
+}
+
+std::string expect_node_name(const Call& call, const std::string& name) {
+  if (!call.turn->state().nodes.contains(remediation::Node::key_of(call.cluster(), name))) {
+    expect_name("node", name);
+  }
+  return expect_line("node", name);
 }
 
 }  // namespace requal::api

@@ -140,5 +140,7 @@ std::string next_after(const Call& call, const std::vector<Item>& items, Key key
 
 // Throws Refusal, unless it is one printable line of at most `most_bytes`.
 std::string expect_line(const std::string& what, const std::string& text, size_t most_bytes = 253);
+// One that the engine does not know yet must also be a sound name. For a call with a turn.
+std::string expect_node_name(const Call& call, const std::string& name);
 
 }  // namespace requal::api

@@ -51,7 +51,7 @@ HttpResponse create_token(Call& call) {
   }
   Transaction& store = call.turn->store;
   const NewToken made{{expect_line("name", body.name), lower(body.role), call.cluster(),
-                       expect_line("node", body.node),
+                       body.node.empty() ? "" : expect_node_name(call, body.node),
                        body.host.empty() ? "" : store.host(body.host).name, unix_now_ms()},
                       "rq_" + random_hex(32)};
   expect_sound(made.token);

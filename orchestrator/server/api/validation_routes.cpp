@@ -2,6 +2,7 @@
 #include "orchestrator/server/api/fleet_routes.hpp"
 #include "orchestrator/server/api/validation_bodies.hpp"
 #include "orchestrator/store/event.hpp"
+#include "orchestrator/store/job_records.hpp"
 #include "orchestrator/validation/documents.hpp"
 #include "orchestrator/validation/progress.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
@@ -70,7 +71,9 @@ void expect_host_can_start(Transaction& store, const ValidationRequest& wanted) 
                    store.run(lease->run_id).journal.hosts.front().name == host.name)) {
       expect_free(store, host, wanted.requester);
     }
-    expect_uri(host);
+    if (wanted.owner || !JobRecords(store).withdrawal(host.name)) {  // or it is run as a job
+      expect_uri(host);
+    }
   } catch (const InputError& error) {
     throw Refusal(Refusal::Kind::conflict, error.what());
   }
@@ -179,6 +182,12 @@ HttpResponse abort_validation(Call& call) {
     }
     order.run = lease->run_id;
     store.request_abort(order.run, reason);
+    // Or the queue would submit another job, as it does when the scheduler takes one away.
+    for (const ValidationRequest& open : QueueBook(store).open_for(order.host)) {
+      if (open.run == order.run && !open.job_cluster.empty() && open.origin != Origin::campaign) {
+        order.validations.push_back(open.id);
+      }
+    }
   } else {
     // One may be building its image or waiting for a peer. What the host is owed stays queued.
     for (const ValidationRequest& open : QueueBook(store).open_for(order.host)) {
@@ -220,6 +229,8 @@ HttpResponse recover_run(Call& call) {
       std::ranges::transform(state.lines, outcome.lines.begin(), &ProgressLine::text);
     });
     recover(call.site(), outcome.host, tracker);
+    call.core.write(
+        [&](server::Turn& turn) { queue::drop_if_commands_died(turn.store, outcome.host); });
     call.core.read_store(look);
   }
   return json_response(to_json(outcome));

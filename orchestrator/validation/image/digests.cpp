@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "platform/clock.hpp"
 #include "platform/digest.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"
@@ -16,7 +17,7 @@ namespace requal {
 namespace {
 
 constexpr const char* kBaseList = "digests.json";
-constexpr int64_t kTrustedMs = 86'400'000;
+constexpr int64_t kTrustedMs = kDayMs;
 // A filesystem's clock is coarse, so a write just after a hash may leave the file's time as it was.
 constexpr int64_t kClockStepMs = 1000;
 

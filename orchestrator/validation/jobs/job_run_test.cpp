@@ -1,6 +1,7 @@
 // Jobs under a made-up scheduler: what their output counts for, and a failed node's way back.
 #include "orchestrator/server/dispatcher.hpp"
 #include "orchestrator/store/job_records.hpp"
+#include "orchestrator/validation/jobs/job_runner.hpp"
 #include "orchestrator/validation/jobs/job_testing.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
@@ -204,6 +205,41 @@ end: true)");
   ASSERT_EQ(runs.size(), 3);
   EXPECT_THAT(runs[1].plan, HasSubstr("other"));
   EXPECT_EQ(runs[0].plan, "nightly");
+}
+
+TEST_F(Withdrawals, AServerThatDiedInTheSecondJobOfAnAttemptGoesOnWithThatJob) {
+  const std::string other =
+      write("other.yaml", "name: other\nchecks: [{check: host-cpu, duration: 0.2 s}]");
+  change([&](Transaction& transaction) {
+    Host host = transaction.host("a");
+    host.owed.push_back({.name = "host-cpu", .plan = other, .duration_s = 0.2});
+    transaction.save_host(host);
+  });
+  const std::stop_source stop;
+  int submitted = 0;
+  scheduler->harm = [&](auto& output) {
+    if (++submitted == 2) {
+      stop.request_stop();
+    }
+    return output;
+  };
+  queue::Attempt attempt = attempt_at("a", "again");
+  attempt.stop = stop.get_token();
+  EXPECT_THROW(JobRunner(batch.get()).run(attempt), std::runtime_error);
+  attempt.stop = {};
+  EXPECT_EQ(must(JobRunner(batch.get()).run(attempt).last).host_state, HostState::allocated);
+  EXPECT_EQ(submitted, 2);
+}
+
+TEST_F(Withdrawals, OneThatIsCancelledWhileItWaitsIsNotAskedForAgain) {
+  keep(keeper());
+  change([](Transaction& transaction) {
+    queue::cancel(transaction, QueueBook(transaction).open().at(0).id, "ann said so");
+  });
+  ASSERT_TRUE(dispatches_until("node kept-out"));
+  keep(keeper());
+  EXPECT_EQ(queued(), 0);
+  EXPECT_EQ(store().read().runs("a", 10).size(), 1);
 }
 
 TEST_F(Withdrawals, AJobFromBeforeTheQueueIsTakenUpAndNotRepeated) {

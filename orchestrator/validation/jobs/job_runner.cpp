@@ -48,6 +48,12 @@ QualifyRequest job_to_free(const queue::Attempt& attempt, const JobStanding& sta
 queue::Outcome free_host(Cluster& cluster, const queue::Attempt& attempt) {
   queue::Attempt step = attempt;
   for (int number = 2;; ++number) {
+    queue::Attempt next = step;
+    next.request.key = fmt::format("{}-{}", attempt.request.key, number);
+    if (standing_for(next).run) {  // a server that died had got further
+      step = next;
+      continue;
+    }
     const JobStanding before = standing_for(step);
     step.job = job_to_free(attempt, before);
     queue::Outcome outcome = run_job(cluster, step);
@@ -59,12 +65,13 @@ queue::Outcome free_host(Cluster& cluster, const queue::Attempt& attempt) {
     const bool has_passed = outcome.last->run.judgement.verdict == Verdict::pass;
     const bool was_judged_before = before.run && before.run->verdict;  // by a server that died
     if (!has_passed || (!was_judged_before && host.owed.size() >= before.host.owed.size())) {
+      // A job that its scheduler took away is tried again. A person's abort cancels the request.
       if (has_passed || outcome.end == AttemptEnd::aborted) {
         outcome.end = AttemptEnd::fell_short;
       }
       return outcome;
     }
-    step.request.key = fmt::format("{}-{}", attempt.request.key, number);
+    step = next;
   }
 }
 

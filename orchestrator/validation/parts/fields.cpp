@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "orchestrator/store/names.hpp"
 #include "platform/clock.hpp"
 #include "platform/error.hpp"
 
@@ -110,6 +111,7 @@ std::string parse_serial(const std::string& text) {
   if (serial.empty()) {
     throw InputError("the serial is empty");
   }
+  expect_all_visible("serial", serial);
   if (shown != serial) {
     throw InputError(fmt::format("the serial '{}' must be one line of at most {} bytes", shown,
                                  kMostSerialBytes));

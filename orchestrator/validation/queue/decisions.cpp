@@ -63,6 +63,8 @@ class Planner {
     for (const ValidationRequest& request : open) {
       if (request.state == RequestState::running) {
         occupy(request);
+      } else if (!request.faults.empty()) {
+        add_new(waiting_faults_[request.host], request.faults);
       }
     }
   }
@@ -206,6 +208,12 @@ class Planner {
   }
 
   void start(ValidationRequest& request) {
+    // Its pass may free the host, and so settle those that wait.
+    if (const auto faults = waiting_faults_.find(request.host); faults != waiting_faults_.end() &&
+                                                                request.choices.only.empty() &&
+                                                                !request.choices.duration_s) {
+      add_new(request.faults, faults->second);
+    }
     mark_running(request, request.key.empty() ? fmt::format("q{}-{}", request.id, outlook_.now_ms)
                                               : request.key);
     started_.emplace(request.host, changed_.size());
@@ -217,6 +225,7 @@ class Planner {
   std::set<std::string> of_others_;
   std::map<std::string, int64_t> busy_;  // by host, the request that has it
   std::map<std::string, int64_t> named_peers_;
+  std::map<std::string, Strings> waiting_faults_;  // by host
   std::map<std::string, size_t> started_;  // by host, where in the changes its first request is
   std::vector<ValidationRequest> changed_;
 };
@@ -232,8 +241,7 @@ std::string words_for(const ValidationResult& result) {
 }  // namespace
 
 bool takes_up_muted_faults(const ValidationRequest& request) {
-  return request.origin != Origin::campaign && !request.owner && request.choices.plan.empty() &&
-         request.choices.only.empty();
+  return request.origin != Origin::campaign && !request.owner && request.choices == RunChoices();
 }
 
 std::vector<ValidationRequest> sharing_attempt(std::vector<ValidationRequest> open,
@@ -308,7 +316,8 @@ ValidationRequest after_attempt(ValidationRequest request, AttemptEnd end,
 
 ValidationRequest cancelled(ValidationRequest request, const std::string& reason, int64_t now_ms) {
   request.cancel_reason = reason;
-  if (request.state == RequestState::waiting && request.origin != Origin::campaign) {
+  if (request.state == RequestState::waiting && request.origin != Origin::campaign &&
+      request.job_cluster.empty()) {
     end_request(request, ValidationResult{.reason = reason, .was_aborted = true}, now_ms);
   }
   return request;

@@ -57,7 +57,7 @@ enum class AttemptEnd {
 // It has ended, or waits for its next attempt.
 ValidationRequest after_attempt(ValidationRequest request, AttemptEnd end,
                                 const ValidationResult& result, int64_t now_ms);
-// One that waits ends at once, unless its campaign has yet to hear of that.
+// One that waits ends at once, unless its campaign or its withdrawal has yet to hear of that.
 ValidationRequest cancelled(ValidationRequest request, const std::string& reason, int64_t now_ms);
 
 struct Announcement {

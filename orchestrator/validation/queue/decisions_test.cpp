@@ -100,6 +100,24 @@ TEST_F(QueueDecisions, ARunThatAWindowAbortsCostsNoAttemptAndOneThatAPersonAbort
   EXPECT_TRUE(has_ended(id));
 }
 
+TEST_F(QueueDecisions, AShortenedRunLeavesTheMutedFaultsToAWholeOne) {
+  facts["h"].muted_faults = {"xid-48"};
+  const int64_t window = ask({.host = "h", .origin = Origin::window});
+  const int64_t brief = ask({.host = "h", .choices = {.duration_s = 1}});
+  ASSERT_THAT(step(), ElementsAre(brief));
+  EXPECT_FALSE(takes_up_muted_faults(requests.at(brief)));
+  end(brief, Verdict::pass);
+  ASSERT_THAT(step(), ElementsAre(window));
+  EXPECT_THAT(requests.at(window).faults, ElementsAre("xid-48"));
+}
+
+TEST_F(QueueDecisions, ARunThatCouldFreeTheHostHasTheFaultsOfThoseThatWait) {
+  ask({.host = "h", .origin = Origin::engine, .faults = {"xid-79"}});
+  const int64_t person = ask({.host = "h", .choices = {.takes_no_peer = true}});
+  ASSERT_THAT(step(), ElementsAre(person));
+  EXPECT_THAT(requests.at(person).faults, ElementsAre("xid-79"));
+}
+
 TEST_F(QueueDecisions, OneRunServesAllWhoWantTheSameAndHasEachOnesFaults) {
   facts["h"].muted_faults = {"xid-48"};
   const int64_t window = ask({.host = "h", .origin = Origin::window});

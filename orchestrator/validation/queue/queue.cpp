@@ -15,16 +15,17 @@ namespace {
 // Only people can ask without end: each other origin's requests join.
 constexpr size_t kMostRequestsAHost = 16;
 
-// Its run is left, for the new request to carry on with or to end.
-void drop_if_command_died(Transaction& transaction, const ValidationRequest& request) {
-  if (request.owner && is_known_dead(*request.owner)) {
-    store_change(
-        transaction, request,
-        after_attempt(request, AttemptEnd::aborted, {.reason = "its command died"}, unix_now_ms()));
+}  // namespace
+
+void drop_if_commands_died(Transaction& transaction, const std::string& host) {
+  for (const ValidationRequest& request : QueueBook(transaction).open_for(host)) {
+    if (request.owner && is_known_dead(*request.owner)) {
+      store_change(transaction, request,
+                   after_attempt(request, AttemptEnd::aborted, {.reason = "its command died"},
+                                 unix_now_ms()));
+    }
   }
 }
-
-}  // namespace
 
 int64_t enqueue(Transaction& transaction, ValidationRequest request) {
   QueueBook book(transaction);
@@ -32,9 +33,7 @@ int64_t enqueue(Transaction& transaction, ValidationRequest request) {
   request.requester = request.requester.empty() ? transaction.actor() : request.requester;
   request.why = request.why.empty() ? "it was asked for" : request.why;
   if (request.origin == Origin::person) {
-    for (const ValidationRequest& older : book.open_for(request.host)) {
-      drop_if_command_died(transaction, older);
-    }
+    drop_if_commands_died(transaction, request.host);  // this one takes over their run
   }
   const std::vector<ValidationRequest> open = book.open_for(request.host);
   ValidationRequest after = joined(open, std::move(request), unix_now_ms());
@@ -55,7 +54,12 @@ void cancel(Transaction& transaction, int64_t id, const std::string& reason) {
       transaction.abort_request(request->run).empty()) {
     transaction.request_abort(request->run, reason);
   }
-  store_change(transaction, *request, cancelled(*request, reason, unix_now_ms()));
+  ValidationRequest after = *request;
+  if (const auto served = sharing_attempt(QueueBook(transaction).open_for(after.host), after.key);
+      after.state == RequestState::running && served.front().id != id) {
+    after.state = RequestState::waiting;  // the run is another's, and goes on
+  }
+  store_change(transaction, *request, cancelled(after, reason, unix_now_ms()));
 }
 
 std::optional<ValidationRequest> open_request(Transaction& transaction, const std::string& host,

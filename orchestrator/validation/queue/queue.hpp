@@ -13,6 +13,9 @@ int64_t enqueue(Transaction& transaction, ValidationRequest request);
 // Does nothing if it has ended.
 void cancel(Transaction& transaction, int64_t id, const std::string& reason);
 
+// Ends the host's requests that a command was running when it died. It leaves their runs.
+void drop_if_commands_died(Transaction& transaction, const std::string& host);
+
 // The host's oldest open request of that origin.
 std::optional<ValidationRequest> open_request(Transaction& transaction, const std::string& host,
                                               Origin origin);

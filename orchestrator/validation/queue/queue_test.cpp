@@ -34,6 +34,17 @@ TEST_P(StoredQueue, ACancelledRequestEndsWithItsEventAndOneThatRunsHasItsRunAbor
   EXPECT_EQ(book.open_for("Gpu1").at(0).id, running) << "until its host is given back";
 }
 
+TEST_P(StoredQueue, ARequestThatOnlySharesARunLeavesItWhenCancelled) {
+  Transaction transaction = store.write();
+  QueueBook book(transaction);
+  const ValidationRequest running{.host = "Gpu1", .state = RequestState::running, .key = "k"};
+  const int64_t first = book.save(running);
+  const int64_t second = book.save(running);
+  cancel(transaction, second, "bob said so");
+  EXPECT_EQ(must(book.find(second)).state, RequestState::ended);
+  EXPECT_EQ(must(book.find(first)).cancel_reason, "");
+}
+
 TEST_P(StoredQueue, ARequestWhoseCommandDiedGivesWayAndAHostsRequestsAreBounded) {
   Transaction transaction = store.write();
   ProcessIdentity dead = this_process();
