@@ -19,7 +19,9 @@ namespace {
 
 namespace beast = boost::beast::http;
 using RequestParser = beast::request_parser<beast::string_body>;
+using Moment = std::chrono::steady_clock::time_point;
 
+constexpr Moment kBusy = Moment::max();
 constexpr size_t kMostHeaderBytes = 16 * kKiB;
 constexpr Seconds kLongestLinger{1};
 constexpr double kSlowestUploadBytesPerS = 256 * kKiB;
@@ -101,15 +103,15 @@ class ClientThread {
     const std::scoped_lock lock(mutex_);
     return !connection_;
   }
-  // For how long it has waited for a whole request; less than 0 while it answers one.
-  [[nodiscard]] Seconds idle_time() {
+  // When it began to wait for a whole request; kBusy while it answers one.
+  [[nodiscard]] Moment idle_since() {
     const std::scoped_lock lock(mutex_);
-    return idle_ ? idle_->elapsed() : Seconds(-1);
+    return idle_since_;
   }
   // Its thread then ends at once, and hands no request on.
   bool close_if_idle() {
     const std::scoped_lock lock(mutex_);
-    is_closed_ = is_closed_ || idle_ || !connection_;
+    is_closed_ = is_closed_ || idle_since_ != kBusy || !connection_;
     if (is_closed_ && connection_) {
       shutdown(fd_, SHUT_RDWR);
     }
@@ -120,7 +122,7 @@ class ClientThread {
   // Returns false once it is closed.
   bool set_idle(bool is_idle) {
     const std::scoped_lock lock(mutex_);
-    idle_ = is_idle ? std::optional(Stopwatch()) : std::nullopt;
+    idle_since_ = is_idle ? Moment::clock::now() : kBusy;
     return !is_closed_;
   }
   void serve();
@@ -135,7 +137,7 @@ class ClientThread {
   const std::string peer_;
   std::string unread_;
   std::mutex mutex_;  // guards the next two, and the connection's end
-  std::optional<Stopwatch> idle_{std::in_place};
+  Moment idle_since_ = Moment::clock::now();
   bool is_closed_ = false;
   std::optional<Connection> connection_;
   std::jthread thread_;
@@ -231,12 +233,12 @@ bool ClientThread::answer_next(Connection& connection) {
 // Closes the one that has been idle the longest. Returns false if all are being answered.
 bool make_room(std::list<ClientThread>& clients) {
   while (!clients.empty()) {
-    const auto idlest = std::ranges::max_element(clients, {}, &ClientThread::idle_time);
+    const auto idlest = std::ranges::min_element(clients, {}, &ClientThread::idle_since);
     if (idlest->close_if_idle()) {
       clients.erase(idlest);
       return true;
     }
-    if (std::ranges::all_of(clients, [](auto& each) { return each.idle_time() < Seconds(0); })) {
+    if (std::ranges::all_of(clients, [](auto& each) { return each.idle_since() == kBusy; })) {
       break;
     }
   }

@@ -147,6 +147,7 @@ TEST(Http, ARequestGoesAsItIsGivenAndToNoOtherServer) {
 }
 
 TEST(Http, IdleConnectionsMakeWayAndOneThatIsBeingAnsweredStays) {
+  std::signal(SIGPIPE, SIG_IGN);
   UniqueFd listener = listen_tcp({"127.0.0.1", 0});
   const Endpoint at{"127.0.0.1", port_of(listener)};
   std::promise<void> has_begun;
