@@ -48,9 +48,9 @@ Strings words_of(const std::string& line) {
 std::string masked(std::string text) {
   static const RE2 kVarying(
       R"(\b\d{8}-\d{6}-[0-9a-f]{6}\b|\b(rq_)?[0-9a-f]{16,64}\b|\b1[6-9]\d{11}\b|)"
-      R"(\b20\d\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?)");
+      R"(\b20\d\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?|\btime=.\d+\.\d+)");
   RE2::GlobalReplace(&text, kVarying, "*");
-  return text;
+  return replace_all(std::move(text), " (a file is named by its path)", "");  // a token names none
 }
 
 // With no background work, so that only the commands change the store.

@@ -62,6 +62,9 @@ std::vector<ReplacedHost> replaced_hosts(Transaction& replaced) {
 }
 
 CarriedHolds carry_holds(const std::vector<ReplacedHost>& hosts, Transaction& backup) {
+  if (hosts.empty()) {
+    return {};
+  }
   std::map<std::string, std::string> by_folder;  // which a rename keeps
   std::set<std::string> unmatched;
   for_each_host(backup, [&](const Host& host) {

@@ -22,6 +22,15 @@ Strings migrations() {
   return scripts;
 }
 
+void apply_migrations(Database& database, const Strings& scripts, size_t from_version) {
+  for (size_t next = from_version; next < scripts.size(); ++next) {
+    database.change_schema(scripts[next], next + 1);
+    if (next + 1 == kQueueVersion) {
+      move_debts_to_queue(database);
+    }
+  }
+}
+
 void migrate(Database& database, const Strings& scripts) {
   if (database.version() == scripts.size()) {
     return;
@@ -40,12 +49,7 @@ void migrate(Database& database, const Strings& scripts) {
           "start with an empty store",
           database.name(), version, kOldestVersion, scripts.size()));
     }
-    for (size_t next = version; next < scripts.size(); ++next) {
-      database.change_schema(scripts[next], next + 1);
-      if (next + 1 == kQueueVersion) {
-        move_debts_to_queue(database);
-      }
-    }
+    apply_migrations(database, scripts, version);
     database.commit();
   } catch (const std::exception&) {
     database.roll_back();

@@ -11,6 +11,9 @@ inline constexpr size_t kOldestVersion = 4;
 // schema/ whose names start with N + 1. One that has been released is never edited: add another.
 Strings migrations();
 
+// Within the caller's transaction.
+void apply_migrations(Database& database, const Strings& scripts, size_t from_version);
+
 // Applies the scripts that are due, all or none. Refuses a database from a newer release, or
 // one older than kOldestVersion.
 void migrate(Database& database, const Strings& scripts);

@@ -158,9 +158,7 @@ void make_empty(Database& database) {
   for (const Table& table : all_tables()) {
     database.run_script(fmt::format("DROP TABLE {} CASCADE", table.name));
   }
-  for (size_t version = 0; const std::string& script : sql::migrations()) {
-    database.change_schema(script, ++version);
-  }
+  sql::apply_migrations(database, sql::migrations(), 0);
 }
 
 // Keeps this folder's server from starting meanwhile.

@@ -101,8 +101,10 @@ TEST_F(CampaignCommands, WorkThroughTheApiWhichTakesNoFileOfTheServers) {
   EXPECT_EQ(send(admin, "GET", "/v1/campaigns/9").status, 404);
   EXPECT_EQ(ok(remote("campaign void 1")).text("state"), "voided");
   EXPECT_THAT(ok(remote("image list")).list("pins"), IsEmpty());
-  EXPECT_THAT(refused(remote("campaign start --pool lab --plan server.yaml")),
-              HasSubstr("a built-in one"));
+  const std::string token = write("token", token_for({.name = "ada", .role = "admin"}));
+  Strings with_token = remote("campaign start --pool lab --plan server.yaml");
+  with_token.insert(with_token.end(), {"--token-file", token});
+  EXPECT_THAT(refused(with_token), HasSubstr("a token cannot name a file"));
   EXPECT_THAT(refused(remote("campaign start --cluster default")), HasSubstr("`jobs`"));
   EXPECT_THAT(send(admin, "PUT", "/v1/campaign-schedules/n",
                    R"({"cron": "@daily", "spec": {"pool": "lab", "per_rak": 1}})")

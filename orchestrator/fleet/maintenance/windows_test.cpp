@@ -127,8 +127,8 @@ TEST_F(Windows, HostsAreHeldFromTheStartToTheEndAndKeepTheirPass) {
   pass(kHourMs);
   EXPECT_THAT(held(), ElementsAre("gpu2"));
   EXPECT_EQ(allocate_host(transaction, "gpu1", "t").state, HostState::allocated);
-  EXPECT_THAT(events(),
-              ElementsAre("window.added", "window.opened", "window.changed", "window.closed"));
+  EXPECT_THAT(events(), ElementsAre("window.added", "hold.placed", "window.opened",
+                                    "window.changed", "window.closed", "host.allocated"));
 }
 
 TEST_F(Windows, AHostThatWasWorkedOnMustPassAgainOnceItsLastWindowIsOver) {
@@ -342,7 +342,7 @@ TEST_F(ServedWindows, AWindowFromBeforeTheServerMutesItsNodesUntilItIsClosed) {
   EXPECT_EQ(remotely({"window", "list", "--host", "gpu1"}).list("windows").size(), 1);
   remotely({"window", "close", "1"});
   ASSERT_TRUE(shows("/v1/windows/1", R"("state":"ended")"));
-  EXPECT_EQ(muted_hosts(), 0);
+  EXPECT_TRUE(comes_true([&] { return muted_hosts() == 0; }));
   EXPECT_THAT(get("/v1/windows/1"), HasSubstr("all six"));
   EXPECT_THAT(get("/v1/repairs"),
               AllOf(HasSubstr(R"("node":"n2")"), Not(HasSubstr(R"("node":"n1")"))));

@@ -87,7 +87,7 @@ TEST_F(PartCommands, AnImportTakesAllRowsOrNone) {
   EXPECT_THAT(refused({"part", "import", "bad.csv"}),
               AllOf(HasSubstr("bad.csv:2: the date '01/02/2027'"),
                     HasSubstr("bad.csv:3: a spreadsheet took"), HasSubstr("bad.csv:4: there is no"),
-                    HasSubstr("bad.csv:5: 'F2' is on line 4"), HasSubstr("bad.csv:6: F3 is new")));
+                    HasSubstr("bad.csv:5: 'f2' is on line 4"), HasSubstr("bad.csv:6: F3 is new")));
   ok({"part", "import", write("good.csv", good), "--dates", "dmy", "--dry-run"});
   EXPECT_THAT(ok({"part", "list"}).list("parts"), IsEmpty());
   ok({"part", "import", "good.csv", "--dates", "dmy"});

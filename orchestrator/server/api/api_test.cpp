@@ -43,6 +43,7 @@ TEST_F(Api, EveryRouteRefusesNoTokenEachWrongRoleAndAnotherCluster) {
                                       {"{other}", "2"},
                                       {"{node}", "secret-node"},
                                       {"{host}", "h"},
+                                      {"{pool}", "p"},
                                       {"{name}", "secret-token"}}) {
       path = replace_all(path, name, value);
     }

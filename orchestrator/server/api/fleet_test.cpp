@@ -162,9 +162,9 @@ TEST_F(FleetApi, ATimelineAndRunsComeNewestFirstInPagesOfAnySize) {
     for (const std::string id : {"r1", "r2"}) {
       it.save_run({id, "quick", {Step::finished, {{.name = "h"}}}, "", Verdict::fail, 5, 6});
     }
-    it.audit("h", "run started", "run r1: plan quick");
-    it.audit("h", "run booting", "run r1: record_host done");
-    it.audit("h", "ticket opened", "ticket 4: a drive");
+    it.audit("h", "run started", "run r1: plan quick", {.run = "r1"});
+    it.audit("h", "run booting", "run r1: record_host done", {.run = "r1"});
+    it.audit("h", "ticket opened", "ticket 4: a drive", {.ticket = 4});
     it.audit("h", "hold placed", "run away: a person's words");
   });
   place("vm", "h");

@@ -152,6 +152,7 @@ TEST_F(HostLife, NodesAlertsTicketsTokensAndSchedulesFollowANewName) {
       .side = health::Side::host,
       .boot_id = "first",
       .episodes = {{.number = 1, .fault = "xid-79", .device = "0000:3b:00.0", .count = 1}}});
+  set_state("lab-3", HostState::allocated);
   ok({"node", "place", "vm", "lab-3"});
   ok({"ticket", "open", "lab-2", "--summary", "a fan rattles"});
   const std::string key = ok({"ticket", "show", "1"}).text("key");
@@ -195,7 +196,9 @@ TEST_F(HostLife, ARemovedHostLeavesItsPartsAndNoToken) {
   });
   start_server();
   const std::string agent = token_for({.name = "agent", .role = "agent", .host = "a"});
+  set_state("a", HostState::allocated);
   ok({"node", "place", "vm", "a"});
+  set_state("a", HostState::unverified);
   EXPECT_THAT(refused({"host", "remove", "a"}), HasSubstr("the node default/vm"));
   EXPECT_THAT(refused({"host", "retire", "a", "--reason", "x"}), HasSubstr("the node default/vm"));
   ok({"host", "retire", "a", "--reason", "x", "--gone"});

@@ -114,9 +114,9 @@ HttpResponse vacate_and_validate(Call& call) {
   const bool is_repeated = host.state == HostState::available;
   VacatedHost vacated{.host = host.name};
   if (const auto open = queue::open_request(store, host.name, Origin::engine);
-      open && !was_allocated && std::ranges::all_of(faults, [&](const std::string& fault) {
-        return is_one_of(fault, open->faults);
-      })) {
+      open && !was_allocated && !is_repeated &&
+      std::ranges::all_of(
+          faults, [&](const std::string& fault) { return is_one_of(fault, open->faults); })) {
     vacated.id = open->id;
     vacated.validates = true;
     call.leave_work_for_a_server();

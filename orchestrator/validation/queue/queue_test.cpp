@@ -37,7 +37,8 @@ TEST_P(StoredQueue, ACancelledRequestEndsWithItsEventAndOneThatRunsHasItsRunAbor
 TEST_P(StoredQueue, ARequestThatOnlySharesARunLeavesItWhenCancelled) {
   Transaction transaction = store.write();
   QueueBook book(transaction);
-  const ValidationRequest running{.host = "Gpu1", .state = RequestState::running, .key = "k"};
+  const ValidationRequest running{
+      .host = "Gpu1", .state = RequestState::running, .is_announced = true, .key = "k"};
   const int64_t first = book.save(running);
   const int64_t second = book.save(running);
   cancel(transaction, second, "bob said so");

@@ -118,7 +118,7 @@ consoleTest(
     assert(await page.getByRole("button", { name: "Save" }).isDisabled());
 
     const approver = await visit.signIn("approver", "/repairs?cluster=train");
-    await expectText(approver, "device 0000:3b:00.0");
+    await expectText(approver, "nothing that is known");
     await expectSound(approver, "repairs-breaker");
     assert.equal((await server.call<{ is_open: boolean }>("GET", BREAKER)).is_open, true);
     await act(approver, "Reset the breaker", () => expectSound(approver, "repairs-reset"));
