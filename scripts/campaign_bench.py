@@ -63,9 +63,9 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    requal = arguments.build / "bin/requal"
     with tempfile.TemporaryDirectory() as folder:
-        small, large = (measure(arguments.build / "bin/requal", Path(folder), size, arguments.rounds)
-                        for size in SIZES)
+        small, large = (measure(requal, Path(folder), size, arguments.rounds) for size in SIZES)
     print(f"{'CPU seconds, with hosts:':36}{SIZES[0]:8}{SIZES[1]:8}")
     for name in small:
         print(f"{name:36}{small[name]:8.3f}{large[name]:8.3f}")

@@ -68,7 +68,7 @@ def read_unit(source: str, command: str) -> Unit:
 
 
 def sources_in(file: str) -> list[str]:
-    """A unity build compiles several files as one. Each is linted alone, and so must stand alone."""
+    """A unity build compiles several files as one. Each is linted alone, so it must stand alone."""
     if Path(file).parent.name != "Unity":
         return [file]
     return [name.decode() for name in OWN_INCLUDE.findall(Path(file).read_bytes())]

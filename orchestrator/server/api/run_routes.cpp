@@ -77,7 +77,7 @@ Run run_named(Call& call, const std::string& id) {
 
 Run ended_run(Call& call) {
   Run run = run_named(call, call.argument("id"));
-  if (!run.verdict) {
+  if (!run.verdict && run.journal.step != Step::held) {  // a held one has its report
     throw Refusal(Kind::not_found, fmt::format("the run {} has not ended", run.id));
   }
   return run;

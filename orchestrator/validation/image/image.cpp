@@ -248,6 +248,14 @@ void expect_sound_kept_base(const fs::path& base, const std::string& id) {
   }
 }
 
+// With the cache locked.
+void keep_and_mend(const fs::path& kept_dir, const std::string& id) {
+  if (const fs::path base = base_with(kept_dir, id); base != kept_dir / id) {
+    keep(base, id, kept_dir);
+  }
+  expect_sound_kept_base(kept_dir / id, id);
+}
+
 }  // namespace
 
 Strings known_images(const fs::path& kept_dir) {
@@ -295,23 +303,17 @@ std::optional<GpuStack> gpu_stack_of(const fs::path& kept_dir, const std::string
 }
 
 void keep_image(const fs::path& kept_dir, const std::string& id, Seconds patience) {
-  if (base_with(kept_dir, id) == kept_dir / id) {
-    return;
-  }
+  expect_known_image(kept_dir, id);
+  fs::create_directories(images_dir());
   const UniqueFd lock = lock_file(images_dir() / "lock", Deadline(patience), {});
-  if (const fs::path base = base_with(kept_dir, id); base != kept_dir / id) {
-    keep(base, id, kept_dir);
-  }
+  keep_and_mend(kept_dir, id);
 }
 
 Image ensure_kept_image(const fs::path& kept_dir, const std::string& id,
                         const fs::path& programs_dir, const Strings& extra_files,
                         const std::stop_token& stop) {
   const UniqueFd lock = lock_cache(stop);
-  if (const fs::path base = base_with(kept_dir, id); base != kept_dir / id) {
-    keep(base, id, kept_dir);
-  }
-  expect_sound_kept_base(kept_dir / id, id);
+  keep_and_mend(kept_dir, id);
   fs::last_write_time(kept_dir / id, fs::file_time_type::clock::now());
   return ensure_on(kept_dir / id, programs_dir, extra_files);
 }

@@ -4,7 +4,7 @@
 
 namespace requal {
 
-// Does nothing if it is kept already. Throws InputError if there is no such image, and TimeoutError
+// Mends one that is kept already. Throws InputError if there is no such image, and TimeoutError
 // if the cache stays locked for `patience`.
 void keep_image(const fs::path& kept_dir, const std::string& id, Seconds patience);
 
