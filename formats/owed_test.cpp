@@ -20,7 +20,8 @@ class OwedByVersion4 : public BareMetalTest {
 
   [[nodiscard]] Strings queued() const {
     Strings all;
-    for (const json::value& each : ok({"queue", "list"}).list("validations")) {
+    const Answer answer = ok({"queue", "list"});
+    for (const json::value& each : answer.list("validations")) {
       all.push_back(fmt::format("{} {} {}", dump_json(each.at("id")), text_member(each, "host"),
                                 text_member(each, "origin")));
     }

@@ -75,9 +75,9 @@ class BothModes : public ServerTest, public testing::WithParamInterface<std::str
   void SetUp() override {
     serve("");
     write("token", token_for({.name = this_user_name(), .role = "admin"}));
-    kill(server->pid(), SIGTERM);
+    signal_server(SIGTERM);
     await([&] { return !fs::exists(site.state_dir / api::LocalAccess::kFile); });
-    await([&] { return server->has_exited(); });
+    await([&] { return !server || server->has_exited(); });
     server.reset();
     fs::copy(site.state_dir, *this / "start", fs::copy_options::recursive);
   }
@@ -113,7 +113,7 @@ class BothModes : public ServerTest, public testing::WithParamInterface<std::str
   void follow(const Strings& lines, size_t& index) {
     std::string line = lines[index];
     for (const auto& [name, value] : kept_) {
-      line = replace_all(line, "{" + name + "}", value);
+      line = replace_all(line, fmt::format("{{{}}}", name), value);
     }
     const std::string mark = line.substr(0, line.find(' '));
     const std::string rest(trim(line.substr(mark.size())));
@@ -175,7 +175,7 @@ class BothModes : public ServerTest, public testing::WithParamInterface<std::str
     transcript_ += pretty_json(steady_part_of(last_.document));
   }
 
-  // No two boots of a guest measure the same.
+  // No two boots of a guest measure the same, or in the same order.
   static json::value steady_part_of(json::value document) {
     if (json::value* measurements =
             document.is_object() ? document.as_object().if_contains("measurements") : nullptr;
@@ -183,6 +183,8 @@ class BothModes : public ServerTest, public testing::WithParamInterface<std::str
       for (json::value& each : measurements->as_array()) {
         each.as_object().erase("value");
       }
+      std::ranges::sort(measurements->as_array(), {},
+                        [](const auto& each) { return dump_json(each); });
     }
     return document;
   }

@@ -141,7 +141,7 @@ void expect_server(const Session& session) {
 
 ExitStatus await_campaign(const Session& session, const json::value& first) {
   constexpr Seconds kTimeToRestart{300};
-  const std::stop_token stop = session.stop();
+  const std::stop_token& stop = session.stop();
   json::value answer = first;
   auto campaign = from_json<Campaign>(answer);
   Deadline patience(kTimeToRestart);

@@ -58,7 +58,7 @@ std::vector<std::pair<std::string, std::string>> hosts_to_adopt(const Session& s
 
 // One that cannot be reached does not hold up the rest.
 ExitStatus adopt_hosts(const Session& session, const TenancyArguments& arguments) {
-  const std::stop_token stop = session.stop();
+  const std::stop_token& stop = session.stop();
   const auto hosts = hosts_to_adopt(session, arguments);
   json::array listed;
   std::vector<Strings> rows{{"HOST", "STATE", "PARTS", "VMS"}};

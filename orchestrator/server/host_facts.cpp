@@ -17,9 +17,10 @@ constexpr int kRunsSearchedForAVerdict = 5;
 std::string obstacle_to(Transaction& transaction, const ValidationRequest& request) {
   const auto lease = transaction.lease(request.host);
   for (const Hold& hold : transaction.holds(request.host)) {
-    if (!(lease && hold.owner == hold_owner(lease->run_id)) &&
-        !(hold.allows_qualify && request.origin == Origin::person &&
-          hold.owner == request.requester)) {
+    const bool is_its_runs = lease && hold.owner == hold_owner(lease->run_id);
+    const bool lets_it_in =
+        hold.allows_qualify && request.origin == Origin::person && hold.owner == request.requester;
+    if (!is_its_runs && !lets_it_in) {
       return fmt::format("{} is held by {}: {}", request.host, hold.owner, hold.reason);
     }
   }

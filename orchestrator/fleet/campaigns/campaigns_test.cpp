@@ -236,31 +236,6 @@ TEST_F(Campaigns, MoreHostsThanOneStepTakesAreAllEnrolled) {
   EXPECT_EQ(shown(txn, by_list).size, 1050);
 }
 
-class Timed : public Campaigns, public testing::WithParamInterface<int> {};  // TEMP
-TEST_P(Timed, Planner) {
-  for (int n = 1; n <= GetParam(); ++n) {
-    txn.save_host({.name = "h" + std::to_string(n),
-                   .uri = "qemu+ssh://x.invalid/system",
-                   .rack = "r" + std::to_string(n / 8),
-                   .state = HostState::available});
-  }
-  needs.peer_checks = {"ib-peer"};
-  const auto t0 = std::clock();
-  const int64_t id = begin({});
-  step();
-  const auto t1 = std::clock();
-  int turns = 0;
-  while (turns < 300 && !step().empty()) {
-    for (const Member& turn : book.running()) {
-      end(turn, {.verdict = Verdict::pass});
-      ++turns;
-    }
-  }
-  std::cout << GetParam() << " enrol " << (t1 - t0) / 1e6 << " s; ms a turn "
-            << (std::clock() - t1) / 1e3 / turns << " " << standing(id) << "\n";
-}
-INSTANTIATE_TEST_SUITE_P(T, Timed, testing::Values(1000, 10000));  // END
-
 TEST_F(Campaigns, LeaveAHostToItsOwnValidation) {
   queue::enqueue(txn, {.host = "h2"});
   const int64_t id = begin({.reserve = 0});

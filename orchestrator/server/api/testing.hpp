@@ -21,6 +21,11 @@ class ServerTest : public ProgramTest {
     server->await([&] { return fs::exists(site.state_dir / api::LocalAccess::kFile); });
     admin = decode<api::LocalAccess>(slurp(site.state_dir / api::LocalAccess::kFile)).token;
   }
+  void signal_server(int signal) const {
+    if (server) {
+      kill(server->pid(), signal);
+    }
+  }
   void TearDown() override {
     server.reset();
     EXPECT_FALSE(HasFailure()) << read_attribute(*this / "server.log").value_or("").substr(0, 8000);

@@ -60,10 +60,10 @@ TEST_F(ValidationRoutes, CtrlCAndAbortEachCancelOneThatHasNotBegun) {
 
 TEST_F(ValidationRoutes, ACommandThatWaitsOnAStoppedServerEndsAtASignal) {
   const auto running = start_queued();
-  kill(server->pid(), SIGSTOP);
+  signal_server(SIGSTOP);
   kill(running->pid(), SIGTERM);
   const Answer answer = finish(*running, Seconds(50));
-  kill(server->pid(), SIGCONT);
+  signal_server(SIGCONT);
   EXPECT_EQ(answer.status, 3) << answer.dump();
 }
 
