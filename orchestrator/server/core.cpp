@@ -47,6 +47,7 @@ using remediation::Changes;
 using remediation::Engine;
 
 constexpr size_t kMostReaders = 16;
+constexpr int kMostEventsTold = 10'000;  // of one commit
 constexpr Seconds kWaitForReader{5};
 
 std::vector<remediation::Task> tasks_in(const remediation::State& state) {
@@ -193,6 +194,7 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
   const auto engine = [&]() -> Engine& {
     return *(loaded = loaded != nullptr ? loaded : &engine_as_of(transaction));
   };
+  const int64_t earlier_id = transaction.last_event_id();
   Changes all;
   Turn turn{transaction, [&]() -> const remediation::State& { return engine().state(); },
             [&](const remediation::Input& input) {
@@ -205,7 +207,6 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
                 reply.id = validation;
               }
               std::ranges::move(changes.tasks, std::back_inserter(all.tasks));
-              std::ranges::move(changes.events, std::back_inserter(all.events));
               if (is_shared_) {
                 merge_keys(all, changes);
               }
@@ -224,6 +225,9 @@ void Core::decide(Transaction& transaction, const std::vector<Job*>& jobs) {
     version_ = announce_changes(transaction, version_, all);
   }
   const int64_t last_id = transaction.last_event_id();
+  if (committed_ && last_id != earlier_id) {  // the queue's and the routes' as well as the engine's
+    all.events = transaction.events({.past_id = earlier_id, .limit = kMostEventsTold});
+  }
   transaction.commit();
   tell_of(all);
   set_last_event_id(last_id);

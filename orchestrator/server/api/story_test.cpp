@@ -91,6 +91,7 @@ TEST_F(Story, InTheDemoAHostWithABadDriveGetsATicketInstead) {
   const Answer demo = ok({"lab", "demo", "--bad-drive"});
   EXPECT_EQ(demo.text("host_state"), "quarantined");
   EXPECT_THAT(demo.text("ticket"), HasSubstr("LAB1-NVME1"));
+  EXPECT_THAT(demo.dump(), AllOf(HasSubstr("validation.queued"), HasSubstr("validation.failed")));
 }
 
 TEST_F(Story, ASitesOwnControlPlaneVacatesAHostAndATechnicianQualifiesOneThroughTheServer) {
