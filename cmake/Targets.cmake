@@ -150,9 +150,18 @@ function(requal_list target header pattern function item)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}_list.cpp)
   file(CONFIGURE OUTPUT ${source}
     CONTENT "#include \"${header}\"\n${function} {\n  return {\n${items}  };\n}\n")
+  # An item's file is compiled alone, since a new one may start as a copy of another.
+  get_target_property(files ${target} SOURCES)
+  foreach(file IN LISTS files)
+    get_filename_component(file ${file} ABSOLUTE)
+    if(EXISTS ${file})
+      file(STRINGS ${file} definitions REGEX ${pattern})
+      if(definitions)
+        set_source_files_properties(${file} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+      endif()
+    endif()
+  endforeach()
   target_sources(${target} PRIVATE ${source})
-  # A new item may start as a copy of another's file.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 # requal_checks(FAMILY [EXCEPT FILE...] PUBLIC ... [PRIVATE ...]): the library FAMILY_checks, with each

@@ -11,7 +11,7 @@ namespace requal::gpu {
 namespace {
 
 // The driver needs a little for page tables, and for a kernel's first launch.
-constexpr double kShareOfFree = 0.99;
+constexpr double kRegionShareOfFree = 0.99;
 constexpr uint64_t kFinestDivision = 256;
 
 uint64_t in_grains(uint64_t bytes) { return bytes / Region::kGrainBytes * Region::kGrainBytes; }
@@ -23,8 +23,8 @@ Region::Region(Gpu& gpu, uint64_t bytes) : gpu_(gpu), bytes_(bytes) {
 }
 
 Region::Region(Gpu& gpu) : gpu_(gpu) {
-  const uint64_t wanted = in_grains(
-      static_cast<uint64_t>(kShareOfFree * static_cast<double>(gpu.device().memory().free_bytes)));
+  const uint64_t wanted = in_grains(static_cast<uint64_t>(
+      kRegionShareOfFree * static_cast<double>(gpu.device().memory().free_bytes)));
   const uint64_t least = std::max(wanted / kFinestDivision, kGrainBytes);
   for (uint64_t piece = wanted; piece >= least; piece = std::min(piece, wanted - bytes_)) {
     try {

@@ -51,6 +51,42 @@ using Members = boost::describe::describe_members<T, boost::describe::mod_public
 
 // Converts described structs and enums, and standard containers of them.
 template <class T>
+json::value to_json(const T& value);
+
+// Absent members keep their defaults and unknown ones are passed over, so a struct can gain a
+// member and still read what an earlier release stored. Throws JsonError.
+template <class T>
+T from_json(const json::value& value);
+
+// Compiled once for each type of member, where inlining would compile them for each member.
+namespace json_detail {
+template <class T>
+[[gnu::noinline]] void write_member(json::object& object, const char* name, const T& value) {
+  object.emplace(name, to_json(value));
+}
+
+template <class T>
+[[gnu::noinline]] void read_member(const json::value& object, const char* name, T& target) {
+  if (const json::value* found = find_member(object, name)) {
+    target = from_json<T>(*found);
+  }
+}
+
+template <class T, template <class...> class List, class... Field>
+json::value write_members(const T& value, List<Field...> /*fields*/) {
+  json::object object(sizeof...(Field));
+  (write_member(object, Field::name, value.*Field::pointer), ...);
+  return object;
+}
+
+template <class T, template <class...> class List, class... Field>
+void read_members([[maybe_unused]] const json::value& object, T& result,
+                  List<Field...> /*fields*/) {
+  (read_member(object, Field::name, result.*Field::pointer), ...);
+}
+}  // namespace json_detail
+
+template <class T>
 json::value to_json(const T& value) {
   if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, json::value>) {
     return value;
@@ -73,15 +109,10 @@ json::value to_json(const T& value) {
     }
     return object;
   } else {
-    json::object object;
-    boost::mp11::mp_for_each<json_detail::Members<T>>(
-        [&](auto field) { object[field.name] = to_json(value.*field.pointer); });
-    return object;
+    return json_detail::write_members(value, json_detail::Members<T>());
   }
 }
 
-// Absent members keep their defaults and unknown ones are passed over, so a struct can gain a
-// member and still read what an earlier release stored. Throws JsonError.
 template <class T>
 T from_json(const json::value& value) {
   T result{};
@@ -116,12 +147,7 @@ T from_json(const json::value& value) {
       result[entry.key()] = from_json<typename T::mapped_type>(entry.value());
     }
   } else {
-    boost::mp11::mp_for_each<json_detail::Members<T>>([&](auto field) {
-      if (const json::value* found = find_member(value, field.name)) {
-        auto& target = result.*field.pointer;
-        target = from_json<std::remove_reference_t<decltype(target)>>(*found);
-      }
-    });
+    json_detail::read_members(value, result, json_detail::Members<T>());
   }
   return result;
 }
