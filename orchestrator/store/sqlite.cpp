@@ -79,7 +79,8 @@ Sqlite::Sqlite(const fs::path& file) : file_(file), connection_(nullptr, sqlite3
          !deadline.passed()) {
     sleep_for(Seconds(0.01));
   }
-  run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  // Or each row of a large import would write its statement's journal to a temporary file.
+  run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY");
 }
 
 void Sqlite::expect_ok(int status) const {
