@@ -33,6 +33,12 @@ TEST_F(StoredDocuments, NoneNamesAProgramOrAFileAndARefusedOneLeavesTheOldText) 
   EXPECT_THAT(ok({"plan", "list"}).dump(), Not(HasSubstr("mine")));
 }
 
+TEST_F(StoredDocuments, OneThatAHostsFileExtendsIsNotDeleted) {
+  ok({"profile", "put", "base", write("base.yaml", "extends: lab\n")});
+  ok({"host", "add", "h", "--profile", write("own.yaml", "extends: base\n")});
+  EXPECT_THAT(refused({"profile", "delete", "base"}), HasSubstr("own.yaml extends base"));
+}
+
 TEST_F(StoredDocuments, EachMistakeHasItsOwnLineWithTheFilesName) {
   EXPECT_THAT(refusal_of("plan", "checks:\n  - inventroy\n  - host-cup\n"),
               testing::ContainsRegex("given.yaml:2: [^\n]*\n[^\n]*given.yaml:3: "));

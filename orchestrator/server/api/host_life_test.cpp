@@ -209,6 +209,27 @@ TEST_F(HostLife, ARemovedHostLeavesItsPartsAndNoToken) {
   EXPECT_EQ(send(agent, "POST", health::kReportRoute, report("")).status, 401);
 }
 
+TEST_F(HostLife, ACommandThatDiedBlocksNoRename) {
+  add("a");
+  ProcessIdentity dead = this_process();
+  dead.start_ticks = "1";
+  in_store([&](Transaction& it) {
+    QueueBook(it).save({.host = "a", .owner = dead, .state = RequestState::running});
+  });
+  ok({"host", "rename", "a", "b"});
+  EXPECT_THAT(ok({"queue", "list"}).list("validations"), IsEmpty());
+}
+
+TEST_F(HostLife, NewNodesAndSerialsHoldNoListOrHiddenCharacter) {
+  add("a");
+  set_state("a", HostState::allocated);
+  EXPECT_THAT(refused({"node", "place", "w[1-9]", "a"}), HasSubstr("square bracket"));
+  EXPECT_THAT(
+      refused({"token", "create", "t", "--role", "agent", "--cluster", "default", "--node", "w,x"}),
+      HasSubstr("no comma"));
+  EXPECT_THAT(refused({"spare", "add", "S\u200E1", "--kind", "psu"}), HasSubstr("U+200E"));
+}
+
 TEST_F(HostLife, NamesThatAnEarlierReleaseStoredAreListedExportedAndRenamed) {
   const std::string name = "gpu[1],\xE2\x80\xAE/x";
   in_store([&](Transaction& it) {

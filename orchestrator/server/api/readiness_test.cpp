@@ -36,6 +36,16 @@ TEST_F(Readiness, IsLostWhileAnIdleServersStoreIsLockedAndHealthStays) {
   EXPECT_TRUE(shows("/readyz", "ok\n"));
 }
 
+TEST_F(Readiness, AWriteThatTheDiskRefusesIsCounted) {
+  std::signal(SIGXFSZ, SIG_IGN);  // which the server inherits, so that its writes fail instead
+  serve("");
+  const rlimit full{1, RLIM_INFINITY};
+  ASSERT_TRUE(server && prlimit(server->pid(), RLIMIT_FSIZE, &full, nullptr) == 0);
+  EXPECT_EQ(send(admin, "POST", "/v1/tokens", R"({"name":"t","role":"viewer"})").status, 503);
+  EXPECT_THAT(get("/metrics"), testing::ContainsRegex("\nrequal_server_failed_writes_total [1-9]"));
+  EXPECT_EQ(send("", "GET", "/readyz").status, 503);
+}
+
 TEST_F(Readiness, MoreIdleConnectionsThanTheLimitLockNobodyOut) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);

@@ -1,5 +1,6 @@
 // What a tenant's leaving does to a host, by each route. The hosts are held, so that no VM is made.
 #include "orchestrator/server/api/testing.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
 
 namespace requal {
@@ -67,6 +68,16 @@ TEST_F(Vacated, AnAvailableHostIsValidatedUnlessItsLastTenantsLeavingIsOnlyRepea
   EXPECT_EQ(ok({"host", "vacate", "lab-2", "--tenant", "ann"}).text("state"), "available");
   EXPECT_EQ(vacate("lab-2", R"({"tenant":"bob"})"), 202);
   EXPECT_TRUE(owes("lab-2"));
+}
+
+TEST_F(Vacated, AFaultThatIsNamedLaterJoinsTheRequestThatWaits) {
+  ok({"host", "vacate", "lab-1"});
+  ok({"host", "vacate", "lab-1", "--fault", "xid-79"});
+  Store opened = store();
+  Transaction transaction = opened.read();
+  const std::vector<ValidationRequest> open = QueueBook(transaction).open();
+  ASSERT_EQ(open.size(), 1);
+  EXPECT_THAT(open[0].faults, ElementsAre("xid-79"));
 }
 
 TEST_F(Vacated, AHostWithNoUriIsNeverTakenForThisMachineAndNeedsAPerson) {

@@ -46,6 +46,14 @@ class SlurmJobs : public Jobs {
     EXPECT_EQ(store().read().runs(host, 10).size(), runs);
   }
 
+  void abort_its_return_and_ask_again(const std::string& host) {
+    ASSERT_TRUE(job_comes_to(host, "RUNNING"));
+    ok({"abort", host});
+    ASSERT_TRUE(shows("/v1/events", "node.kept-out")) << "it is not tried again by itself";
+    EXPECT_EQ(send(admin, "POST", "/v1/hosts/" + host + "/qualify", "{}").status, 202);
+    ASSERT_TRUE(job_comes_to(host, "RUNNING"));
+  }
+
   // "a" is idle and stalled. "b" is busy, and heads the line since it was never judged.
   void steer_a_campaign_of_one_slot(const std::string& settings) {
     const size_t jobs_before = jobs_for("b").size();
@@ -123,14 +131,14 @@ TEST_F(SlurmJobs, ACampaignRunsThroughSlurmToItsDigestThoughTheServerIsKilled) {
   heal("b");
   stall("b");
   ok({"ticket", "close", "1"});
-  ASSERT_TRUE(job_comes_to("b", "RUNNING"));
+  abort_its_return_and_ask_again("b");
   serve(settings);
   EXPECT_EQ(slurm->job(tenant_of_b, "State"), "PENDING");
   unstall("b");
   EXPECT_TRUE(comes_true([&] { return slurm->job(tenant_of_b, "State") == "COMPLETED"; }));
   EXPECT_TRUE(shows("/v1/events", "it takes jobs again"));
   EXPECT_EQ(state_of("b"), "allocated");
-  EXPECT_EQ(jobs_for("b").size(), 3);
+  EXPECT_EQ(jobs_for("b").size(), 4);
   expect_only_jobs_to_validate("c");
   EXPECT_EQ(ticket_count(), 1);
 }
