@@ -177,14 +177,17 @@ class BothModes : public ServerTest, public testing::WithParamInterface<std::str
 
   // No two boots of a guest measure the same, or in the same order.
   static json::value steady_part_of(json::value document) {
-    if (json::value* measurements =
-            document.is_object() ? document.as_object().if_contains("measurements") : nullptr;
-        measurements != nullptr && GetParam().ends_with("_vm")) {
+    if (!document.is_object() || !GetParam().ends_with("_vm")) {
+      return document;
+    }
+    if (json::value* runs = document.as_object().if_contains("runs")) {
+      std::ranges::transform(runs->as_array(), runs->as_array().begin(), steady_part_of);
+    }
+    if (json::value* measurements = document.as_object().if_contains("measurements")) {
       for (json::value& each : measurements->as_array()) {
         each.as_object().erase("value");
       }
-      std::ranges::sort(measurements->as_array(), {},
-                        [](const auto& each) { return dump_json(each); });
+      std::ranges::sort(measurements->as_array(), {}, dump_json);
     }
     return document;
   }
