@@ -209,9 +209,8 @@ class Planner {
 
   void start(ValidationRequest& request) {
     // Its pass may free the host, and so settle those that wait.
-    if (const auto faults = waiting_faults_.find(request.host); faults != waiting_faults_.end() &&
-                                                                request.choices.only.empty() &&
-                                                                !request.choices.duration_s) {
+    if (const auto faults = waiting_faults_.find(request.host);
+        faults != waiting_faults_.end() && request.choices.only.empty()) {
       add_new(request.faults, faults->second);
     }
     mark_running(request, request.key.empty() ? fmt::format("q{}-{}", request.id, outlook_.now_ms)

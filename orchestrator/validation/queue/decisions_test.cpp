@@ -113,7 +113,7 @@ TEST_F(QueueDecisions, AShortenedRunLeavesTheMutedFaultsToAWholeOne) {
 
 TEST_F(QueueDecisions, ARunThatCouldFreeTheHostHasTheFaultsOfThoseThatWait) {
   ask({.host = "h", .origin = Origin::engine, .faults = {"xid-79"}});
-  const int64_t person = ask({.host = "h", .choices = {.takes_no_peer = true}});
+  const int64_t person = ask({.host = "h", .choices = {.duration_s = 3600}});
   ASSERT_THAT(step(), ElementsAre(person));
   EXPECT_THAT(requests.at(person).faults, ElementsAre("xid-79"));
 }
