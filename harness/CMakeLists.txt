@@ -1,7 +1,7 @@
 # All that a check program needs of the harness.
 requal_library(check_kit
   SOURCES kit/check.cpp kit/interface.cpp kit/rendezvous.cpp kit/rail_port.cpp kit/memory_tests.cpp kit/sweeper.cpp
-          kit/throughput.cpp
+          kit/secret_proof.cpp kit/throughput.cpp
   PUBLIC health_basics)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_sources(check_kit PRIVATE kit/sweeper_avx2.cpp kit/sweeper_avx512.cpp)
@@ -40,9 +40,9 @@ requal_embed(harness built_in_profile_bases profiles/hgx.yaml)
 requal_library(run_watch SOURCES run_watch.cpp PUBLIC harness watching)
 
 requal_program(requal-agent
-  SOURCES agent/report_sender.cpp agent/folder.cpp agent/main.cpp agent/notices.cpp agent/relay.cpp
+  SOURCES agent/fabric_reporter.cpp agent/report_sender.cpp agent/folder.cpp agent/main.cpp agent/notices.cpp agent/relay.cpp
           agent/scheduled_job.cpp agent/test_vm.cpp agent/watch.cpp agent/watch_options.cpp
-  LINK options run_watch)
+  LINK fabric_scanner options run_watch)
 
 requal_test(harness_test
   SOURCES agent/agent_test.cpp auto_profile_test.cpp channel_test.cpp discovery_test.cpp documents_test.cpp drive_admission_test.cpp fabric_test.cpp

@@ -45,14 +45,14 @@ void size_emulated_host(RunHeader& header) {
 
 void set_up_rails(const Job& job, Machine& machine) {
   const auto run = [](const Strings& argv) { run_tool({.argv = argv}, kToolLimit); };
-  if (job.peering || !job.fabric.rails.empty()) {
+  if (job.peering || job.gathering || !job.fabric.rails.empty()) {
     run({"modprobe", "ib_ipoib"});
     // Or any rail would answer for all.
     run({"sysctl", "-w", "net.ipv4.conf.all.arp_ignore=1"});
   }
   const RailNetwork network = plan_rail_network(
       "/", parts_of_kinds(parts_under_test(job.header.criteria, job.header.parts), {PartKind::hca}),
-      job.fabric, job.peering);
+      job.fabric, job.peering, job.gathering);
   std::ranges::for_each(network.commands, run);
   machine.peer_doors = network.peer_doors;
   if (!network.interfaces.empty()) {  // NCCL's ranks meet by these, and not by their parents

@@ -9,6 +9,7 @@ namespace requal {
 namespace {
 
 constexpr int kRailsPerBlock = 32;
+constexpr int kRailsOfAGroup = 16;
 constexpr int kFirstRoutingTable = 1000;
 
 // Of one end of one rail. Each rail is a network of two, so that its traffic keeps to it.
@@ -56,8 +57,12 @@ void add_site_address(RailNetwork& network, const std::string& interface, const 
 
 }  // namespace
 
+std::string group_address(int number, int ordinal) {
+  return fmt::format("198.18.{}.{}", (ordinal * 16) + ((number + 1) / 256), (number + 1) % 256);
+}
+
 RailNetwork plan_rail_network(const fs::path& root, const Parts& rails, const Fabric& fabric,
-                              const std::optional<Peering>& peering) {
+                              const std::optional<Peering>& peering, const std::optional<Gathering>& gathering) {
   RailNetwork network;
   for (const Part& rail : rails) {
     const auto interface = network_interface_of(root, rail);
@@ -74,10 +79,18 @@ RailNetwork plan_rail_network(const fs::path& root, const Parts& rails, const Fa
     }
     if (given != nullptr) {
       add_site_address(network, bring_up(network, parent, partition), *given, rail.ordinal);
+      if (gathering && network.interfaces.size() == 1 && !given->gateway.empty()) {
+        network.commands.push_back({"ip", "route", "add", "default", "via", given->gateway});
+      }
     } else if (!fabric.rails.empty() && rail.expected) {
       // Its traffic would fail, and that would be laid on its cable.
       throw std::runtime_error(fmt::format("{} has no row for this host's rail {}, at {}",
                                            fabric.address_file, rail.ordinal, rail.position));
+    } else if (fabric.rails.empty() && gathering && rail.ordinal < kRailsOfAGroup) {
+      const std::string name = bring_up(network, parent, partition);
+      network.commands.push_back({"ip", "-4", "address", "flush", "dev", name});
+      network.commands.push_back({"ip", "address", "add",
+                                  group_address(gathering->address, rail.ordinal) + "/20", "dev", name});
     } else if (fabric.rails.empty() && peering && rail.ordinal < kRailsPerBlock) {
       const std::string name = bring_up(network, parent, partition);
       const int block = peering->address_block;

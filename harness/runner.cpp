@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/kit/rendezvous.hpp"
 #include "harness/peer_link.hpp"
 #include "harness/schedule.hpp"
 #include "results/inventory.hpp"
@@ -52,6 +53,9 @@ class Runner {
   void run_checks() {
     std::vector<std::shared_future<void>> started;
     for (const CheckJob& check : job_.checks) {
+      if (check.step) {
+        break;
+      }
       std::vector<std::shared_future<void>> blockers;
       for (size_t earlier = 0; earlier < started.size(); ++earlier) {
         if (share_a_part(check, job_.checks[earlier])) {
@@ -66,22 +70,72 @@ class Runner {
     if (serves() && is_fit_to_serve()) {
       serve();
     }
+    if (job_.gathering) {
+      run_steps(*job_.gathering);
+    }
+  }
+
+  void run_steps(const Gathering& gathering) {
+    const char* trouble = symptom::kGroupUnreachable;
+    try {
+      Rendezvous members(gathering.group, Seconds(gathering.arrival_s), stop_.get_token());
+      trouble = members.has_met_any() ? symptom::kGroupBroken : trouble;
+      const bool is_fit = unfitness_as_peer(record_.header, judge_so_far()).empty();
+      const Strings fitness = members.share(is_fit ? "fit" : "unfit", Seconds(gathering.arrival_s));
+      if (const auto unfit = std::ranges::find(fitness, "unfit"); unfit != fitness.end()) {
+        throw std::runtime_error(
+            fmt::format("host {} did not pass its own checks", unfit - fitness.begin()));
+      }
+      for (int step = 0; step < gathering.steps; ++step) {
+        run_step(members, step, Seconds(gathering.step_s));
+      }
+    } catch (const std::runtime_error& error) {
+      const CheckJob& check = job_.checks.back();
+      emit_only(next_id(check), check, {.parts = names_of(parts_for(check, parts_))},
+                {trouble, fmt::format("its group broke up: {}", error.what())});
+    }
+  }
+
+  // A figure that is low at either end is measured again, and no member goes on before that.
+  void run_step(Rendezvous& members, int step, Seconds patience) {
+    const auto own = std::ranges::find(job_.checks, std::optional(step), &CheckJob::step);
+    const auto measure = [&](int number) {
+      return attempt(*own, {.number = number, .parts = names_of(parts_for(*own, parts_))});
+    };
+    const auto first = own != job_.checks.end() ? measure(1) : std::nullopt;
+    // Those of one test have one leader.
+    const std::string test = own != job_.checks.end() ? describe(own->group.leader) : "none";
+    const bool is_low = first && !parts_always_low(job_.header, {*first}).empty();
+    if (is_one_of(test, members.share(is_low ? test : "", patience))) {
+      measure(2);
+    }
+    members.share("", patience);
+  }
+
+  void emit_only(const std::string& id, const CheckJob& check, const AttemptScope& scope,
+                 const Problem& problem) {
+    for (const Report& report : std::vector<Report>{AttemptStart{check.name}, scope, problem,
+                                                    AttemptEnd{Completion::error}}) {
+      emit({id, report});
+    }
   }
 
   [[nodiscard]] bool serves() const { return job_.peering && job_.peering->serves; }
+
+  [[nodiscard]] std::string secret() const { return job_.peering ? job_.peering->secret : ""; }
 
   bool is_fit_to_serve() {
     return !stop_.stop_requested() && unfitness_as_peer(record_.header, judge_so_far()).empty();
   }
 
   void serve() {
-    serve_peer_requests(machine_.peer_door, stop_.get_token(), [this](const PeerRequest& request) {
+    serve_peer_requests(machine_.peer_door, secret(), stop_.get_token(), [this](const PeerRequest& request) {
       const auto known = std::ranges::find(job_.checks, request.check, &CheckJob::name);
       if (known == job_.checks.end()) {
         throw std::runtime_error("the other host asked for " + printable(request.check, 80));
       }
       CheckJob check = *known;
-      check.group = {request.leader, 2, 0};
+      check.group = {request.leader, 2, 0, secret()};
       Parts parts = parts_for(check, parts_);
       std::erase_if(parts, [&](const Part& part) {
         return std::ranges::count(request.ordinals, part.ordinal) == 0;
@@ -99,8 +153,8 @@ class Runner {
     try {
       const Seconds patience(check.settings.at(kRendezvousLimit.name));
       PeerLink& link =
-          peer_ ? *peer_ : peer_.emplace(machine_.peer_doors, patience, stop_.get_token());
-      check.group = {link.ask(request, patience), 2, 1};
+          peer_ ? *peer_ : peer_.emplace(machine_.peer_doors, secret(), patience, stop_.get_token());
+      check.group = {link.ask(request, patience), 2, 1, secret()};
       return true;
     } catch (const std::runtime_error& error) {
       const Problem problem{
@@ -109,10 +163,7 @@ class Runner {
               "its peer {} cannot be reached over any rail: {}; see the profile's `fabric`, for a "
               "partition or for routed addresses",
               job_.header.peer, error.what())};
-      for (const Report& report : std::vector<Report>{AttemptStart{check.name}, scope, problem,
-                                                      AttemptEnd{Completion::error}}) {
-        emit({id, report});
-      }
+      emit_only(id, check, scope, problem);
       return false;
     }
   }

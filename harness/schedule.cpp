@@ -76,7 +76,8 @@ Seconds time_left(const Job& job, const RunRecord& record, int64_t now_ms) {
 Seconds longest_time(const Job& job) {
   constexpr double kSlackPerAttemptS = 10;
   constexpr double kYearS = 365.0 * 86400;
-  double total_s = 120;
+  const Gathering group = job.gathering.value_or(Gathering());
+  double total_s = 120 + (2 * (group.arrival_s + (group.steps * group.step_s)));
   for (const CheckJob& check : job.checks) {
     total_s +=
         3 * part_count(job, check) *

@@ -44,4 +44,8 @@ std::map<std::string, double> read_port_counters(const fs::path& port_folder) {
   return counters;
 }
 
+bool manages_nvswitches(const fs::path& device_folder) {
+  return contains(read_attribute(device_folder / "device/vpd").value_or(""), "SMDL=SW_MNG");
+}
+
 }  // namespace requal::health

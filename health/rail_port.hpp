@@ -21,6 +21,10 @@ struct PortStatus {
 // Throws std::runtime_error.
 PortStatus read_port_status(const fs::path& port_folder);
 
+// Whether the RDMA device in this sysfs folder is the ConnectX on an HGX B200's board, which leads
+// to its NVSwitches and is Fabric Manager's alone.
+bool manages_nvswitches(const fs::path& device_folder);
+
 enum class PortTrouble { link_down, link_error, transport_error };
 
 struct PortCounter {

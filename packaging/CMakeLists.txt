@@ -34,7 +34,7 @@ add_custom_target(manuals ALL DEPENDS requal.1 requal-agent.1)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME requal-agent)
 # With these, a node can run a bare-metal job.
-install(TARGETS requal-gpu-tests requal-host-tests requal-ib-tests requal-nccl-tests
+install(TARGETS requal-fabric requal-gpu-tests requal-host-tests requal-ib-tests requal-nccl-tests
                 requal-storage-tests DESTINATION ${libexec})
 install(FILES completion/zsh DESTINATION ${data}/zsh/site-functions RENAME _requal)
 install(FILES examples/agent.env DESTINATION ${data}/requal/examples)

@@ -94,6 +94,13 @@ bool is_loopback(const Endpoint& endpoint) {
           inet_pton(AF_INET, endpoint.host.c_str(), &address) == 1);
 }
 
+std::string numeric_address(const std::string& host) {
+  const Addresses found = resolve({host});
+  std::array<char, NI_MAXHOST> text{};
+  getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
+}
+
 UniqueFd listen_tcp(const Endpoint& endpoint) {
   const Addresses address = resolve(endpoint);
   UniqueFd fd = socket_for(*address);

@@ -20,6 +20,10 @@ std::string describe(const Endpoint& endpoint);
 // Whether its host is localhost, or a loopback address written as numbers.
 bool is_loopback(const Endpoint& endpoint);
 
+// The first address of a host's name. A machine's own name is often a loopback address to itself
+// alone, so it cannot be left to look that up. Throws std::runtime_error.
+std::string numeric_address(const std::string& host);
+
 // On that address alone. Throws std::runtime_error.
 UniqueFd listen_tcp(const Endpoint& endpoint);
 // Which the system chose, if it was asked for port 0.

@@ -10,12 +10,6 @@
 namespace requal {
 namespace {
 
-bool is_with_peer(const RunHeader& header, const std::string& check) {
-  return std::ranges::any_of(header.criteria.checks, [&](const PlannedCheck& planned) {
-    return planned.name == check && planned.with_peer;
-  });
-}
-
 // The same at both ends, where the parts' names may differ.
 std::string path_of(const RunHeader& header, const std::string& check, const std::string& name) {
   const Parts parts = parts_under_test(header.criteria, header.parts);
@@ -35,13 +29,19 @@ bool was_seen(const RunHeader& header, Strings Pairing::* how, const std::string
 
 }  // namespace
 
+bool is_with_peer(const RunHeader& header, const std::string& check) {
+  return std::ranges::any_of(header.criteria.checks, [&](const PlannedCheck& planned) {
+    return planned.name == check && planned.with_peer;
+  });
+}
+
 bool is_of_a_path(const RunHeader& header, const Finding& failure) {
   // A GPU's heat, errors and NVLinks are its own host's, whatever the load.
   const bool is_of_gpus =
       failure.kind == PartKind::gpu || failure.code.ends_with(kNvlinkRecoveries);
   return failure.verdict == Verdict::fail && is_with_peer(header, failure.check) &&
          (failure.code == fault::kRdmaFailed ||
-          (failure.code == fault::kDataCorrupted && !header.peer.empty()) ||
+          (failure.code == fault::kDataCorrupted && (!header.peer.empty() || !header.group.empty())) ||
           (failure.code.starts_with("limit-") && !is_of_gpus));
 }
 
@@ -60,6 +60,10 @@ Finding place_blame(const RunHeader& header, Finding failure) {
   }
   failure.verdict = Verdict::inconclusive;
   failure.code = kPathSuspect;
+  if (!header.group.empty()) {
+    failure.summary = printable(failure.summary + ", in a group; its campaign places the fault");
+    return failure;
+  }
   failure.summary = printable(fmt::format(
       "{}, with {}; either end may be at fault, and {}", failure.summary,
       header.peer.empty() ? "the other host" : header.peer,

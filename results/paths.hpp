@@ -8,6 +8,7 @@ namespace requal {
 inline constexpr const char* kPathSuspect = "path-suspect";
 inline constexpr const char* kPathUnplaced = "path-unplaced";
 
+bool is_with_peer(const RunHeader& header, const std::string& check);
 // Whether a failure could as well be the peer's.
 bool is_of_a_path(const RunHeader& header, const Finding& failure);
 // It stays a failure only if the host has failed there before with another peer, and its two peers

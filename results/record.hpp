@@ -76,6 +76,9 @@ inline constexpr const char* kLibraryMissing = "library-missing";
 // A part that nothing asks for and that is not in service, such as a port with no cable.
 inline constexpr const char* kUnused = "part-unused";
 inline constexpr const char* kPeerUnreachable = "peer-unreachable";
+// A member of a group met no other; or it did, and another was missing or unfit.
+inline constexpr const char* kGroupUnreachable = "group-unreachable";
+inline constexpr const char* kGroupBroken = "group-broken";
 // A drive that waits for a person: one with a password, and one with data of unknown origin.
 inline constexpr const char* kDriveLocked = "drive-locked";
 inline constexpr const char* kUnknownContents = "unknown-contents";
@@ -174,10 +177,11 @@ struct RunHeader {
   std::vector<Skew> skews;
   std::string peer;               // the host at the far end of its rails
   std::vector<Pairing> pairings;  // the runs that led to this one
+  Strings group;                  // all hosts of a run of several, in their order
 };
 BOOST_DESCRIBE_STRUCT(RunHeader, (),
                       (format, id, host, in_vm, emulated, image, surveyed, surveyed_on, parts,
-                       last_seen, criteria, skews, peer, pairings))
+                       last_seen, criteria, skews, peer, pairings, group))
 
 struct RunRecord {
   RunHeader header;

@@ -34,22 +34,32 @@ void await_receipt(LineStream& channel, int64_t sent_ms, const Deadline& deadlin
   throw TimeoutError("the host's agent does not answer");
 }
 
-}  // namespace
-
-ReportSender http_sender(const Server& server) {
+void post_by(HttpClient& client, const Server& server, const std::string& route, std::string body,
+             Seconds limit, const std::stop_token& stop) {
   HttpHeaders headers{{"content-type", "application/json"}};
   if (!server.token.empty()) {
     headers["authorization"] = "Bearer " + server.token;
   }
-  return [client = std::make_shared<HttpClient>(server.url, server.trust), headers](
+  const HttpResponse response =
+      client.send({"POST", client.url().path + route, headers, std::move(body)}, Deadline(limit), stop);
+  if (!response.is_success()) {
+    throw std::runtime_error(fmt::format("the server answered with status {}: {}", response.status,
+                                         printable(response.body, 200)));
+  }
+}
+
+}  // namespace
+
+void post(const Server& server, const std::string& route, std::string body, Seconds limit,
+          const std::stop_token& stop) {
+  HttpClient client(server.url, server.trust);
+  post_by(client, server, route, std::move(body), limit, stop);
+}
+
+ReportSender http_sender(const Server& server) {
+  return [client = std::make_shared<HttpClient>(server.url, server.trust), server](
              const health::AgentReport& report, const std::stop_token& stop) {
-    const HttpResponse response =
-        client->send({"POST", client->url().path + health::kReportRoute, headers, encode(report)},
-                     Deadline(kServerLimit), stop);
-    if (!response.is_success()) {
-      throw std::runtime_error(fmt::format("the server answered with status {}: {}",
-                                           response.status, printable(response.body, 200)));
-    }
+    post_by(*client, server, health::kReportRoute, encode(report), kServerLimit, stop);
   };
 }
 

@@ -14,6 +14,9 @@ struct Server {
   std::string token;
 };
 
+// Throws std::runtime_error unless the server takes it.
+void post(const Server& server, const std::string& route, std::string body, Seconds limit,
+          const std::stop_token& stop);
 ReportSender http_sender(const Server& server);
 // To the agent of this guest's host.
 ReportSender channel_sender(const fs::path& root);

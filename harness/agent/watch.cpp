@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <thread>
 
 #include <fmt/format.h>
 #include <link.h>
@@ -304,6 +305,13 @@ void watch(WatchOrder order, const std::stop_token& stop) {
   }
   remark(fmt::format("watching the {} {}, with its state in {}", name_of(order.side), order.name,
                      order.folder.string()));
+  std::jthread fabric_reporter;
+  if (order.server && order.fabric.subnets + order.fabric.own_ports > Seconds(0)) {
+    fabric_reporter = std::jthread([schedule = order.fabric, server = *order.server,
+                                    root = order.root](const std::stop_token& over) {
+      report_fabric(schedule, server, root, remark, over);
+    });
+  }
   Agent(std::move(order), folder).run(stop);
 }
 

@@ -1,5 +1,5 @@
 #pragma once
-#include "harness/agent/report_sender.hpp"
+#include "harness/agent/fabric_reporter.hpp"
 #include "health/source.hpp"
 
 namespace requal::agent {
@@ -16,6 +16,7 @@ struct WatchOrder {
   bool uses_channel = false;
   UniqueFd metrics_listener;
   bool prints_json = false;
+  FabricSchedule fabric;
 };
 
 // Until the stop. Throws InputError if it cannot begin.

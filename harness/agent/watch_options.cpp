@@ -8,6 +8,7 @@
 #include "platform/identity.hpp"
 #include "platform/locations.hpp"
 #include "platform/secret.hpp"
+#include "results/units.hpp"
 
 namespace requal::agent {
 namespace {
@@ -59,6 +60,17 @@ std::optional<health::RedfishSettings> bmc_of(const WatchOptions& given) {
   return bmc;
 }
 
+Seconds interval_of(const std::string& option, const std::string& given,
+                    const std::optional<Server>& server) try {
+  const Seconds interval(given.empty() ? 0 : parse_quantity(given, "s"));
+  if (!given.empty() && (!server || interval < Seconds(1) || interval > std::chrono::days(30))) {
+    throw InputError("it needs --server, and a time from 1 s to 30 d");
+  }
+  return interval;
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}: {}", option, error.what()));
+}
+
 UniqueFd listen_for_scrapes(const std::string& given, bool reports_elsewhere) {
   if (lower(given) == "off" || (given.empty() && reports_elsewhere)) {
     return {};
@@ -95,6 +107,8 @@ std::vector<Option> WatchOptions::options() {
       {"--ipmitool-option",
        "A word for ipmitool, as in --ipmitool-option=-Ilanplus; may be repeated",
        &ipmitool_options},
+      {"--scan-fabric", "Read the InfiniBand subnet this often, such as 5min; for one or two hosts", &scan_fabric},
+      {"--scan-ports", "Read this host's cables and LLDP neighbours this often, such as 1h", &scan_ports},
       {"--json", "Print each notice as a line of JSON", &prints_json}};
   std::ranges::move(sources.options(), std::back_inserter(all));
   return all;
@@ -115,7 +129,9 @@ WatchOrder WatchOptions::order() const {
           .server = chosen,
           .uses_channel = uses_channel,
           .metrics_listener = listen_for_scrapes(metrics, chosen || uses_channel),
-          .prints_json = prints_json};
+          .prints_json = prints_json,
+          .fabric = {interval_of("--scan-fabric", scan_fabric, chosen),
+                     interval_of("--scan-ports", scan_ports, chosen)}};
 }
 
 }  // namespace requal::agent

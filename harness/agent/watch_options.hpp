@@ -19,6 +19,8 @@ struct WatchOptions {
   std::string redfish_ca_file;
   bool redfish_takes_any_certificate = false;
   Strings ipmitool_options;
+  std::string scan_fabric;
+  std::string scan_ports;
   bool prints_json = false;
 
   std::vector<Option> options();

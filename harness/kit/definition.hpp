@@ -75,8 +75,9 @@ struct HostGroup {
   Endpoint leader;  // where host 0 listens
   int size = 1;
   int index = 0;
+  std::string secret;  // each proves it to host 0, and host 0 to each
 };
-BOOST_DESCRIBE_STRUCT(HostGroup, (), (leader, size, index))
+BOOST_DESCRIBE_STRUCT(HostGroup, (), (leader, size, index, secret))
 
 // Given to a check on its standard input.
 struct CheckRequest {

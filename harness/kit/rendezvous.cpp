@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/kit/secret_proof.hpp"
 #include "platform/error.hpp"
 #include "platform/json.hpp"
 
@@ -25,12 +26,8 @@ std::string greeting(const HostGroup& group, int index) {
   return fmt::format("requal meeting 1: host {} of {}", index, group.size);
 }
 
-std::optional<std::string> hear(LineStream& stream, const Deadline& deadline) {
-  try {
-    return stream.receive(deadline);
-  } catch (const StreamClosed&) {
-    return std::nullopt;
-  }
+Deadline next_tick(const Deadline& deadline) {
+  return Deadline(std::min(deadline.left(), Seconds(1)));
 }
 
 void tell(LineStream& stream, const std::string& line) {
@@ -43,29 +40,52 @@ void tell(LineStream& stream, const std::string& line) {
 
 }  // namespace
 
-Rendezvous::Rendezvous(const HostGroup& group, Seconds patience) : group_(group) {
+Rendezvous::Rendezvous(HostGroup group, Seconds patience, std::stop_token stop)
+    : group_(std::move(group)), stop_(std::move(stop)) {
   std::signal(SIGPIPE, SIG_IGN);
-  if (group.index == 0) {
-    gather(patience);
-    return;
+  group_.index == 0 ? gather(patience) : call_leader(patience);
+}
+
+std::optional<std::string> Rendezvous::hear(LineStream& stream, const Deadline& deadline) const try {
+  std::optional<std::string> line = stream.receive(next_tick(deadline));
+  while (!line && !deadline.passed() && !stop_.stop_requested()) {
+    line = stream.receive(next_tick(deadline));
   }
-  try {
-    others_.emplace(0, connect_tcp(group.leader, Deadline(patience)));
-  } catch (const TimeoutError& error) {  // no check has hung
-    throw std::runtime_error(fmt::format("host 0 did not come: {}", error.what()));
+  return line;
+} catch (const StreamClosed&) {
+  return std::nullopt;
+}
+
+void Rendezvous::call_leader(Seconds patience) {
+  for (const Deadline deadline(patience); others_.empty();) {
+    try {
+      // Long enough for a lossy link to lose a packet or two.
+      others_.emplace(0, connect_tcp(group_.leader, Deadline(std::min(deadline.left(), kTimeToGreet))));
+    } catch (const TimeoutError& error) {  // no check has hung
+      if (deadline.passed() || stop_.stop_requested()) {
+        throw std::runtime_error(fmt::format("host 0 did not come: {}", error.what()));
+      }
+    }
   }
-  tell(others_.at(0), greeting(group, group.index));
+  if (!prove_secret(others_.at(0), group_.secret, ProofSide::caller, Deadline(patience))) {
+    throw std::runtime_error(
+        fmt::format("whoever listens at {} has another secret, or has left", describe(group_.leader)));
+  }
+  tell(others_.at(0), greeting(group_, group_.index));
 }
 
 void Rendezvous::gather(Seconds patience) {
   const Deadline deadline(patience);
   const UniqueFd listener = listen_tcp(group_.leader);
-  while (std::ssize(others_) < group_.size - 1) {
-    UniqueFd connection = accept_connection(listener, deadline);
+  while (std::ssize(others_) < group_.size - 1 && !deadline.passed() && !stop_.stop_requested()) {
+    UniqueFd connection = accept_connection(listener, next_tick(deadline));
     if (!connection) {
-      return;
+      continue;
     }
     LineStream stream(std::move(connection));
+    if (!prove_secret(stream, group_.secret, ProofSide::listener, Deadline(kTimeToGreet))) {
+      continue;
+    }
     const auto said = hear(stream, Deadline(kTimeToGreet));
     int index = group_.size - 1;
     while (index > 0 && (said != greeting(group_, index) || others_.contains(index))) {

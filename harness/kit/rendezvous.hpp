@@ -8,11 +8,13 @@
 namespace requal {
 
 // All that hosts need of MPI here: each says one line, and hears every host's. Host 0 relays them.
-// It trusts whoever connects, as NCCL's own set-up does. Throws std::runtime_error, which names the
+// Only a host that proves the group's secret is let in. Throws std::runtime_error, which names the
 // hosts that were not heard from.
 class Rendezvous {
  public:
-  Rendezvous(const HostGroup& group, Seconds patience);
+  Rendezvous(HostGroup group, Seconds patience, std::stop_token stop = {});
+
+  [[nodiscard]] bool has_met_any() const { return !others_.empty(); }
 
   // By the hosts' index.
   Strings share(const std::string& line, Seconds patience);
@@ -27,9 +29,12 @@ class Rendezvous {
 
  private:
   void gather(Seconds patience);
+  void call_leader(Seconds patience);
+  std::optional<std::string> hear(LineStream& stream, const Deadline& deadline) const;
   Strings relay(const std::string& line, const Deadline& deadline);
 
   HostGroup group_;
+  std::stop_token stop_;
   std::map<int, LineStream> others_;
 };
 

@@ -153,6 +153,14 @@ faults:
   rail-errors: {hardware: true, times: 100, within: 1 h, quiet: true, grace: 10 min,
     checks: [ib-payload, ib-bandwidth, ib-peer],
     text: "A rail's link keeps counting errors."}
+  fabric-link-gone: {hardware: true, checks: [ib-payload, ib-bandwidth, ib-peer],
+    text: "A scan of the fabric does not find a rail's link."}
+  fabric-link-slow: {hardware: true, checks: [ib-payload, ib-bandwidth, ib-peer],
+    text: "A scan of the fabric finds a rail's link narrower or slower than its like."}
+  fabric-link-errors: {hardware: true, checks: [ib-payload, ib-bandwidth, ib-peer],
+    text: "A scan of the fabric finds errors or a weak signal at either end of a rail's cable."}
+  fabric-miscabled: {hardware: true, checks: [ib-peer],
+    text: "A rail is cabled to the wrong switch or port."}
   drive-warning: {severity: critical, fix: migrate, hardware: true,
     checks: [storage-verify, storage-throughput], never_muted: true,
     text: "A drive says that it is failing."}

@@ -19,6 +19,7 @@ using campaigns::Verb;
 struct CampaignArguments {
   CampaignTerms terms;
   bool is_fabric = false;
+  bool in_groups = false;
   std::string id;
   std::string name;
   std::string cron;
@@ -40,7 +41,12 @@ std::string campaign_id_of(const CampaignArguments& arguments) {
 
 CampaignSpec spec_of(const CampaignArguments& arguments) {
   CampaignSpec spec = arguments.terms.parsed();
-  spec.kind = arguments.is_fabric ? CampaignKind::fabric : CampaignKind::validation;
+  if (arguments.is_fabric && arguments.in_groups) {
+    throw InputError("--fabric and --groups exclude each other");
+  }
+  spec.kind = arguments.is_fabric   ? CampaignKind::fabric
+              : arguments.in_groups ? CampaignKind::groups
+                                    : CampaignKind::validation;
   return spec;
 }
 
@@ -205,7 +211,8 @@ Commands campaign_commands() {
       {"--rack", "The hosts of this rack", &spec.rack},
       {"--hosts", "A list, such as 'gpu[001-128]'", &spec.hosts},
       {"--cluster", "Run as exclusive jobs of this bare-metal cluster", &spec.cluster},
-      {"--fabric", "Pair the hosts in rounds, to find bad links", &given->is_fabric}};
+      {"--fabric", "Pair the hosts in rounds, to find bad links", &given->is_fabric},
+ {"--groups", "Load each leaf, then across leaves, then all, and name the bad host or cable", &given->in_groups}};
   std::vector<Option> timed{
       name,
       {"--cron", "When, such as '0 1 * * *'", &given->cron, true},

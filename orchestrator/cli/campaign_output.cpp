@@ -38,6 +38,23 @@ std::string tally_section(const std::string& title, const Tally& reasons) {
 
 Tally counts_of(const Campaign& campaign) { return campaign.digest.value_or(Digest()).counts; }
 
+std::string groups_text(const GroupProgress& groups) {
+  const auto lines = [](const std::string& title, const Strings& texts) {
+    std::vector<Strings> rows;
+    std::ranges::transform(texts, std::back_inserter(rows), [](auto& text) { return Strings{text}; });
+    return section(title, rows, 0);
+  };
+  Strings bad;
+  for (const BlamedLink& link : groups.blamed_links) {
+    bad.push_back(with_ticket(link.summary, link.ticket));
+  }
+  return lines("Bad links between switches", bad) +
+         lines("Faults that could not be placed", groups.unplaced) +
+         lines(fmt::format("Links that were not loaded, by the {}: {}", groups.has_counters ? "counters" : "routes",
+                           groups.idle_link_count), groups.idle_links) +
+         lines("Not checked", groups.not_checked);
+}
+
 std::string digest_text(const Digest& digest) {
   std::string text;
   for (const auto& [state, title] : {std::pair{MemberState::failed, "Failed"},
@@ -51,7 +68,7 @@ std::string digest_text(const Digest& digest) {
     }
     text += section(title, rows, count_of(digest.counts, state));
   }
-  text += tally_section("Not reached", digest.not_reached);
+  text += tally_section("Not reached", digest.not_reached) + groups_text(digest.groups.value_or(GroupProgress()));
   if (digest.previous == 0) {
     return text;
   }
@@ -71,7 +88,8 @@ ExitStatus status_of_digest(const Campaign& campaign) {
   if (campaign.state != CampaignState::finished) {
     return ExitStatus::inconclusive;
   }
-  if (count_of(counts, MemberState::failed) > 0) {
+  const GroupProgress groups = campaign.digest.value_or(Digest()).groups.value_or(GroupProgress());
+  if (count_of(counts, MemberState::failed) > 0 || !groups.blamed_links.empty()) {
     return ExitStatus::hardware_failure;
   }
   const bool is_settled =
@@ -79,7 +97,7 @@ ExitStatus status_of_digest(const Campaign& campaign) {
           ? campaigns::why_trial_fails(campaign, counts).empty()
           : count_of(counts, MemberState::inconclusive) == 0 &&
                 count_of(counts, MemberState::passed) + count_of(counts, MemberState::marginal) > 0;
-  return is_settled ? ExitStatus::done : ExitStatus::inconclusive;
+  return is_settled && groups.unplaced.empty() ? ExitStatus::done : ExitStatus::inconclusive;
 }
 
 std::string campaign_text(const Campaign& it) {
@@ -92,6 +110,8 @@ std::string campaign_text(const Campaign& it) {
       {"Started:", fmt::format("{}, by {}", local_time_or_none(it.started_ms), it.started_by)},
       {"Window closes:", it.is_open() ? local_time_or_none(it.closes_ms) : ""},
       {"Ended:", local_time_or_none(it.ended_ms)},
+      {"Rounds:", digest.groups ? fmt::format("{}, with {} groups of up to {} hosts", digest.groups->rounds,
+                                              digest.groups->groups, digest.groups->largest_group) : ""},
       {"Hosts:", it.is_enrolled || !it.is_open() ? campaigns::summary_of(digest.counts)
                                                  : "not all enrolled yet"}};
   std::erase_if(facts, [](const Strings& row) { return row[1].empty(); });

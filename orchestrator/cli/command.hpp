@@ -40,6 +40,8 @@ Commands repair_commands();
 Commands policy_commands();
 Commands record_commands();
 Commands campaign_commands();
+Commands fabric_commands();
+Commands acceptance_commands();
 Commands image_pin_commands();
 Commands baseline_commands();
 Commands part_commands();

@@ -12,6 +12,7 @@ struct LocalArguments {
   std::string sysroot = "/";
   bool dry_run = false;
   std::string leader;
+  std::string secret_file;
   int host_count = 1;
   int host_index = 0;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <set>
 #include <thread>
 
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 #include "orchestrator/cli/documents.hpp"
 #include "orchestrator/cli/dry_run.hpp"
 #include "orchestrator/cli/validation_follower.hpp"
+#include "orchestrator/fleet/host_list.hpp"
 #include "platform/error.hpp"
 #include "results/reports.hpp"
 #include "results/table.hpp"
@@ -20,6 +22,7 @@ constexpr int kMostAtOnce = 256;
 
 struct QualifyArguments {
   Strings hosts;
+  std::string pool;
   JobArguments job;
   Strings peers;
   bool takes_no_peer = false;
@@ -147,6 +150,34 @@ ExitStatus qualify_hosts(const Session& session, const Strings& hosts, const api
   return status_of(worst);
 }
 
+// A host's own name may have brackets or commas, and then it is meant.
+Strings hosts_meant(const Session& session, const QualifyArguments& arguments) {
+  if (arguments.hosts.empty() == arguments.pool.empty()) {
+    throw InputError("give one or more hosts, a range such as 'gpu[001-064]', or --pool");
+  }
+  const bool has_ranges = std::ranges::any_of(
+      arguments.hosts, [](const std::string& word) { return word.find_first_of("[,") != word.npos; });
+  Strings hosts;
+  std::set<std::string> known;
+  if (has_ranges || !arguments.pool.empty()) {
+    session.api().for_each({"hosts"}, "hosts", [&](json::value& host) {
+      known.insert(lower(text_member(host, "name")));
+      if (text_member(host, "pool") == lower(arguments.pool) &&
+          !is_one_of(text_member(host, "state"), {"allocated", "retired"})) {
+        hosts.push_back(text_member(host, "name"));
+      }
+    });
+  }
+  for (const std::string& word : arguments.hosts) {
+    std::ranges::copy(!has_ranges || known.contains(lower(word)) ? Strings{word} : expand_host_list(word),
+                      std::back_inserter(hosts));
+  }
+  if (hosts.empty()) {
+    throw InputError(fmt::format("the pool '{}' has no vacant host", printable(arguments.pool, 80)));
+  }
+  return hosts;
+}
+
 ExitStatus qualify_all(const Session& session, const QualifyArguments& arguments) {
   if (arguments.at_once < 1 || arguments.at_once > kMostAtOnce) {
     throw InputError(fmt::format("--at-once must be from 1 to {}", kMostAtOnce));
@@ -158,14 +189,16 @@ ExitStatus qualify_all(const Session& session, const QualifyArguments& arguments
                               .peers = arguments.peers,
                               .no_peer = arguments.takes_no_peer,
                               .program = session.program()};
-  const std::string& first = arguments.hosts.front();
-  if (arguments.hosts.size() == 1 && arguments.dry_run) {
+  const Strings meant = hosts_meant(session, arguments);
+  const std::string& first = meant.front();
+  if (meant.size() == 1 && arguments.dry_run) {
     return print_dry_run(
         session, from_json<DryRun>(session.api()
                                        .waiting_up_to(kHostCallLimit)
                                        .call("POST", {"hosts", first, "rehearse"}, to_json(body))));
   }
-  if (arguments.hosts.size() == 1) {
+  // A script gets one shape of document from a pool or a range, however many hosts that has.
+  if (meant.size() == 1 && meant == arguments.hosts) {
     return qualify_host(session, first, body);
   }
   if (arguments.dry_run || !arguments.peers.empty()) {
@@ -174,7 +207,7 @@ ExitStatus qualify_all(const Session& session, const QualifyArguments& arguments
   }
   // A mistake in a name or in the plan is one of usage, and not each host's own.
   Strings hosts;
-  for (const std::string& given : arguments.hosts) {
+  for (const std::string& given : meant) {
     if (std::string name = text_member(session.api().call("GET", {"hosts", given}), "name");
         !is_one_of(name, hosts)) {
       hosts.push_back(std::move(name));
@@ -192,7 +225,8 @@ Commands qualify_commands() {
   const auto given = std::make_shared<QualifyArguments>();
   std::vector<Option> options = given->job.options(
       "A built-in or stored plan, or a file; by default what the host's pool requires");
-  options.push_back({"HOST", "One or more registered hosts", &given->hosts, true});
+  options.push_back({"HOST", "One or more registered hosts, or a range such as 'gpu[001-064]'", &given->hosts});
+  options.push_back({"--pool", "All vacant hosts of this pool", &given->pool});
   options.push_back({"--peer",
                      "The host at the far end of its rails; by default an idle one of its pool. A "
                      "second names the third host that tells whose fault a bad link is",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iostream>
 #include <memory>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "orchestrator/cli/progress.hpp"
 #include "platform/error.hpp"
 #include "platform/identity.hpp"
+#include "platform/secret.hpp"
 #include "results/judge.hpp"
 #include "results/ocp_run.hpp"
 
@@ -65,11 +67,18 @@ HostGroup group_of(const LocalArguments& arguments) {
   if (arguments.host_index < 0 || arguments.host_index >= arguments.host_count) {
     throw InputError(fmt::format("--host-index must be from 0 to {}", arguments.host_count - 1));
   }
+  HostGroup group{.size = arguments.host_count,
+                  .index = arguments.host_index,
+                  .secret = arguments.secret_file.empty() ? "" : read_secret(arguments.secret_file)};
   try {
-    return {parse_endpoint(arguments.leader), arguments.host_count, arguments.host_index};
+    group.leader = parse_endpoint(arguments.leader);
   } catch (const InputError& error) {
     throw InputError(fmt::format("--leader: {}", error.what()));
   }
+  if (group.secret.empty()) {
+    std::cerr << "With no --secret-file, any machine that can reach host 0 can join this run.\n";
+  }
+  return group;
 }
 
 struct Prepared {
@@ -167,7 +176,8 @@ Commands run_commands() {
       {{"--leader", "For a check across hosts: ADDRESS:PORT, where host 0 listens for the others",
         &local->leader},
        {"--hosts", "With --leader: how many hosts take part", &local->host_count},
-       {"--host-index", "With --leader: which of them this is, from 0", &local->host_index}});
+       {"--host-index", "With --leader: which of them this is, from 0", &local->host_index},
+ {"--secret-file", "With --leader: holds a secret that all of them must prove", &local->secret_file}});
   return {{"run", "Run checks on this machine, with no VM", options, [local](Session& session) {
              if (local->dry_run) {
                return rehearse_here(session, *local);

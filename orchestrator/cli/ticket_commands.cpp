@@ -56,7 +56,7 @@ ExitStatus list_tickets(const Session& session, const TicketArguments& arguments
   const auto row = [](const json::value& item) {
     const TicketView view = tickets::view_from(item);
     return Strings{std::to_string(view.id),
-                   view.host,
+                   view.host.empty() ? "(fabric)" : view.host,
                    name_of(view.state) + flags_of(view),
                    name_of(view.impact),
                    view.opened.substr(0, 10),
@@ -92,7 +92,7 @@ ExitStatus open_ticket(const Session& session, const TicketArguments& arguments)
                        fmt::format("Ticket {} {} {} as a degradation, and {} stays {}.\n", view.id,
                                    arguments.dry_run ? "would be" : "is",
                                    view.findings.size() > 1 ? "added to" : "opened", view.host,
-                                   name_of(view.host_state)));
+                                   name_of(view.host_state.value_or(HostState()))));
 }
 
 ExitStatus acknowledge_ticket(const Session& session, const TicketArguments& arguments) {
@@ -105,12 +105,17 @@ ExitStatus acknowledge_ticket(const Session& session, const TicketArguments& arg
 }
 
 ExitStatus close_ticket(const Session& session, const TicketArguments& arguments) {
-  if (!arguments.dry_run) {
-    recover_if_abandoned(session, ticket_meant(session, arguments).host);
+  if (const std::string host = ticket_meant(session, arguments).host; !arguments.dry_run && !host.empty()) {
+    recover_if_abandoned(session, host);
   }
   const TicketView view =
       change_ticket(session, arguments, {"tickets", std::to_string(arguments.id), "close"},
                     to_json(arguments.closing));
+  if (!view.host_state) {
+    return session.print(json_of(view),
+                         fmt::format("Ticket {} {} closed. If the next scan still finds the fault, it opens another.\n",
+                                     view.id, arguments.dry_run ? "would be" : "is"));
+  }
   const std::string next =
       !view.revalidation.empty() ? ". Its validation " + printable(view.revalidation)
       : view.host_state == HostState::unverified
@@ -118,7 +123,7 @@ ExitStatus close_ticket(const Session& session, const TicketArguments& arguments
           : "";
   return session.print(json_of(view), fmt::format("Ticket {0} {1} closed, and {2} {1} {3}{4}.\n",
                                                   view.id, arguments.dry_run ? "would be" : "is",
-                                                  view.host, name_of(view.host_state), next));
+                                                  view.host, name_of(*view.host_state), next));
 }
 
 ExitStatus fetch_bundle(const Session& session, const TicketArguments& arguments) {

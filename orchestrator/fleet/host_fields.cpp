@@ -86,6 +86,10 @@ Host HostChecker::with_fields(Host host, const HostFields& fields) {
       std::exchange(host.rack, rack) != rack && !rack.empty()) {
     expect_name("rack", rack);
   }
+  if (const std::string serial = fields.serial.value_or(host.serial);
+      std::exchange(host.serial, serial) != serial && !serial.empty()) {
+    expect_name("serial", serial);
+  }
   if (const std::string uri = fields.uri.value_or(host.uri);
       std::exchange(host.uri, uri) != uri && !uri.empty()) {
     expect_libvirt_uri(uri);

@@ -11,8 +11,9 @@ struct HostFields {
   std::optional<std::string> uri;
   std::optional<std::string> pool;
   std::optional<std::string> rack;
+  std::optional<std::string> serial;  // that its chassis should have
 };
-BOOST_DESCRIBE_STRUCT(HostFields, (), (profile, uri, pool, rack))
+BOOST_DESCRIBE_STRUCT(HostFields, (), (profile, uri, pool, rack, serial))
 
 // A libvirt URI can name programs, keys and sockets, and this machine's own hypervisor. Throws
 // InputError unless it names another machine, a user and a port, and nothing else.

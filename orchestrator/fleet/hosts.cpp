@@ -18,9 +18,10 @@ namespace {
 constexpr size_t kMostReasonBytes = 8 * kKiB;
 
 std::string describe_fields(const Host& host) {
-  return fmt::format("profile {}, {}, pool {}, {}", host.profile,
+  return fmt::format("profile {}, {}, pool {}, {}{}", host.profile,
                      host.uri.empty() ? "no URI" : "URI " + host.uri, host.pool,
-                     host.rack.empty() ? "no rack" : "rack " + host.rack);
+                     host.rack.empty() ? "no rack" : "rack " + host.rack,
+ host.serial.empty() ? "" : ", serial " + host.serial);
 }
 
 void record_host_change(Transaction& transaction, const Host& host, const std::string& what,
@@ -98,7 +99,7 @@ void add_host(Transaction& transaction, Host host, Publicity publicity) {
 bool update_host(Transaction& transaction, const Host& wanted, Publicity publicity) {
   Host host = transaction.host(wanted.name);
   const bool proof_lapses = host.profile != wanted.profile || host.uri != wanted.uri;
-  if (!proof_lapses && host.pool == wanted.pool && host.rack == wanted.rack) {
+  if (!proof_lapses && host.pool == wanted.pool && host.rack == wanted.rack && host.serial == wanted.serial) {
     return false;
   }
   expect_no_run(transaction, host);
@@ -115,6 +116,7 @@ bool update_host(Transaction& transaction, const Host& wanted, Publicity publici
   host.uri = wanted.uri;
   host.pool = wanted.pool;
   host.rack = wanted.rack;
+  host.serial = wanted.serial;
   record_host_change(transaction, host, "changed", describe_fields(host), publicity);
   const bool demote = (proof_lapses || plan_changes) && host.state == HostState::available;
   set_state(transaction, host, demote ? HostState::unverified : host.state,

@@ -21,7 +21,7 @@ void expect_reason(const std::string& of_what, const std::string& reason);
 void set_state(Transaction& transaction, Host& host, HostState state, const std::string& why,
                Publicity publicity = Publicity::audit);
 void add_host(Transaction& transaction, Host host, Publicity publicity = Publicity::audit);
-// Sets the profile, URI, pool and rack. Returns false if they were so already.
+// Sets the profile, URI, pool, rack and serial. Returns false if they were so already.
 bool update_host(Transaction& transaction, const Host& wanted,
                  Publicity publicity = Publicity::audit);
 // Whether this very tenant's leaving has been recorded already.

@@ -13,14 +13,15 @@ constexpr size_t kMaxRows = 250'000;
 constexpr int kHostsAPage = 1000;
 
 void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checker,
-                ImportSummary& summary) {
+ const std::string& profile, ImportSummary& summary) {
   const auto known = transaction.find_host(row.cells.at("name"));
   const auto cell = [&](const char* column) {
     const auto found = row.cells.find(column);
     return found != row.cells.end() ? std::optional(found->second) : std::nullopt;
   };
+  const std::string own_profile = cell("profile").value_or("");
   const Host host = checker.with_fields(known.value_or(Host{.name = row.cells.at("name")}),
-                                        {cell("profile"), cell("uri"), cell("pool"), cell("rack")});
+                                        {own_profile.empty() ? profile : own_profile, cell("uri"), cell("pool"), cell("rack"), cell("serial")});
   summary.without_uri += host.lacks_uri() ? 1 : 0;
   if (known) {
     ++(update_host(transaction, host) ? summary.updated : summary.unchanged);
@@ -33,14 +34,19 @@ void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checke
 }  // namespace
 
 ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const std::string& file,
-                           HostChecker& checker) {
-  const Strings optional{"uri", "pool", "rack"};
+  HostChecker& checker, const std::string& profile) {
+  Strings required{"name"};
+  Strings optional{"uri", "pool", "rack"};
+  (profile.empty() ? required : optional).emplace_back("profile");
+  Strings known = optional;
+  known.emplace_back("serial");
   const CsvTable table = parse_csv(csv, file,
-                                   {{"name", "profile"},
-                                    optional,
+                                   {required,
+                                    known,
                                     {{"name", {"host name", "host", "server name", "node name"}},
                                      {"profile", {"host profile", "hardware profile"}},
                                      {"uri", {"libvirt uri"}},
+ {"serial", {"serial number", "serial no", "sn", "chassis serial", "service tag"}},
                                      {"pool", {"pool name"}},
                                      {"rack", {"rack name", "rack id", "rack no", "rack number"}}},
                                     kMaxRows});
@@ -62,7 +68,7 @@ ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const
         !is_new && !name.empty()) {
       throw InputError(fmt::format("'{}' is on line {} too", printable(name, 80), first->second));
     }
-    import_row(transaction, row, checker, summary);
+    import_row(transaction, row, checker, profile, summary);
   });
   if (summary.added + summary.updated > 0) {
     announce_change(transaction, "", "hosts.imported",
@@ -73,13 +79,13 @@ ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const
 }
 
 std::string export_hosts(Transaction& transaction) {
-  std::string text = csv_line({"name", "profile", "uri", "pool", "rack", "state", "tenant"});
+  std::string text = csv_line({"name", "profile", "uri", "pool", "rack", "state", "tenant", "serial"});
   std::string after;
   for (std::vector<Host> page; !(page = transaction.hosts_after(after, kHostsAPage)).empty();
        after = page.back().name) {
     for (const Host& host : page) {
       text += csv_line({host.name, host.profile, host.uri, host.pool, host.rack,
-                        name_of(host.state), host.tenant});
+                        name_of(host.state), host.tenant, host.serial});
     }
   }
   return text;

@@ -16,8 +16,9 @@ BOOST_DESCRIBE_STRUCT(ImportSummary, (), (added, updated, unchanged, without_uri
 
 // Adds the hosts of a CSV text and updates those that are known; a column that it lacks is left as
 // it is. Throws InputError, naming `file` and each bad line, and then the caller must not commit.
+// `profile` is for each row that names none.
 ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const std::string& file,
-                           HostChecker& checker);
+ HostChecker& checker, const std::string& profile = "");
 // As CSV that import_hosts() reads.
 std::string export_hosts(Transaction& transaction);
 

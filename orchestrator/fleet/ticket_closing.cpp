@@ -50,7 +50,7 @@ bool is_unverified_by(const Ticket& closed, const Host& host) {
 Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
                   const Closing& closing) {
   Ticket ticket = transaction.ticket(id);
-  Host host = transaction.host(ticket.host);
+  Host host = ticket.host.empty() ? Host() : transaction.host(ticket.host);
   if (ticket.state == TicketState::closed) {
     throw InputError(fmt::format("ticket {} is closed already", id));
   }
@@ -67,13 +67,13 @@ Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
   // Someone has judged it, and its campaign ends the wait of open tickets alone.
   course.withheld_until_ms = std::min(course.withheld_until_ms, ticket.closed_ms);
   course.responded_ms = course.responded_ms != 0 ? course.responded_ms : ticket.closed_ms;
-  course.restored_ms = course.impact == Impact::degradation ? ticket.closed_ms : 0;
+  course.restored_ms = course.impact == Impact::degradation || ticket.host.empty() ? ticket.closed_ms : 0;
   transaction.save_ticket(ticket);
 
   const bool is_clear = closing.resolution != Resolution::unknown &&
                         (closing.resolution != Resolution::replaced || !closing.parts.empty() ||
                          parts_named(resolved).size() == 1);
-  const bool unverifies = is_unverified_by(ticket, host);
+  const bool unverifies = !ticket.host.empty() && is_unverified_by(ticket, host);
   TicketBook book(transaction);
   TicketSchedule tending = book.tending(id);
   tending.resolved_parts = is_clear ? parts_named(resolved) : Strings();
@@ -88,7 +88,9 @@ Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
     queue_proof_of_repair(transaction, ticket);
   }
   ticket.faults = std::move(resolved);
-  note_resolution(transaction, ticket);
+  if (!ticket.host.empty()) {
+    note_resolution(transaction, ticket);
+  }
   return host;
 }
 

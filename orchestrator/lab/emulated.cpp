@@ -20,6 +20,15 @@ constexpr size_t kMisdirectedSector = 12291;
 
 std::string pci_address(int slot) { return fmt::format("0000:00:{:02x}.0", slot); }
 
+// The first VM of a group is its hub.
+std::string hub_socket(size_t member) { return fmt::format("hub{}", member); }
+
+// Datagrams need no connection, so either VM may start first or end early.
+std::string datagram_options(const std::string& id, const fs::path& own, const fs::path& far) {
+  return fmt::format("dgram,id={},local.type=unix,local.path={},remote.type=unix,remote.path={}", id,
+                     own.string(), far.string());
+}
+
 class EmulatedAttachment final : public Attachment {
  public:
   EmulatedAttachment(Emulation emulation, fs::path host_dir)
@@ -91,6 +100,14 @@ class EmulatedAttachment final : public Attachment {
         fmt::format("virtio-net-pci,id={},netdev=cable0,mac=52:54:00:00:{:02x}:{:02x},romfile=,"
                     "bus=pcie.0,addr={:#x}",
                     kRailId, number / 256, number % 256, kRailSlot)};
+    for (size_t member = 1; is_hub(order) && member < order.group_dirs.size(); ++member) {
+      domain.qemu_arguments.insert(
+          domain.qemu_arguments.end(),
+          {"-netdev",
+           datagram_options(fmt::format("cable{}", member), file(hub_socket(member)),
+                            short_path_to(order.group_dirs[member]) / kCableSocket),
+           "-netdev", fmt::format("hubport,id=hub{0},hubid=0,netdev=cable{0}", member)});
+    }
     for (const Drive& drive : hardware_.drives) {
       domain.qemu_arguments.insert(
           domain.qemu_arguments.end(),
@@ -131,17 +148,21 @@ class EmulatedAttachment final : public Attachment {
   [[nodiscard]] fs::path file(const std::string& name) const {
     return short_path_to(host_dir_) / name;
   }
-  // Datagrams need no connection, so either VM may start first or end early.
+  [[nodiscard]] bool has_switch() const { return fs::is_socket(host_dir_ / kSwitchSocket); }
+  [[nodiscard]] bool is_hub(const Order& order) const {
+    return order.seat && order.seat->index == 0 && !has_switch();
+  }
   [[nodiscard]] std::string cable_options(const Order& order) const {
-    const bool has_switch = fs::is_socket(host_dir_ / kSwitchSocket);
-    if (!has_switch && order.peer_dir.empty()) {
-      return "hubport,id=cable0,hubid=0";
+    fs::path far_end;
+    if (has_switch()) {
+      far_end = file(kSwitchSocket);
+    } else if (order.seat && order.seat->index > 0) {
+      far_end = short_path_to(order.group_dirs.at(0)) / hub_socket(order.seat->index);
+    } else if (!order.peer_dir.empty()) {
+      far_end = short_path_to(order.peer_dir) / kCableSocket;
     }
-    const fs::path far_end =
-        has_switch ? file(kSwitchSocket) : short_path_to(order.peer_dir) / kCableSocket;
-    return fmt::format(
-        "dgram,id=cable0,local.type=unix,local.path={},remote.type=unix,remote.path={}",
-        file(kCableSocket).string(), far_end.string());
+    return far_end.empty() ? "hubport,id=cable0,hubid=0"
+                           : datagram_options("cable0", file(kCableSocket), far_end);
   }
   [[nodiscard]] fs::path backing_file(const Drive& drive) const {
     return file(fmt::format("nvme{}.img", drive.index));

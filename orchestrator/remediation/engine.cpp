@@ -79,6 +79,12 @@ class Dispatch {
     return {};
   }
 
+  Reply operator()(const HostCabled& input) {
+    decision_.edit_host(input.host).switches = input.switches;
+    reconcile_host(input.host);
+    return {};
+  }
+
   Reply operator()(const Reported& input) {
     return with_health_of(
         input.cluster, input.report.name, [&](HealthState& health_state, Node* node) {

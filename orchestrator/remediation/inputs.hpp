@@ -83,6 +83,11 @@ struct HostMuted {
   std::string host;
   int64_t until_ms = 0;
 };
+// By the fabric's map.
+struct HostCabled {
+  std::string host;
+  Strings switches;
+};
 struct HostRenamed {
   std::string host;
   std::string new_name;
@@ -121,7 +126,7 @@ struct TaskEnded {
 
 using Input = std::variant<Tick, Configured, PolicySet, NodePlaced, Reported, Signalled, NodesSeen,
                            SchedulerTrouble, JobFailed, Requested, Answered, AlertCleared,
-                           HostMuted, HostRenamed, HostForgotten, BreakerReset, HostVacated,
+                           HostMuted, HostCabled, HostRenamed, HostForgotten, BreakerReset, HostVacated,
                            MutedFaultsTaken, HostPassed, TaskBegins, TaskEnded>;
 
 struct Reply {

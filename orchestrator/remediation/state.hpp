@@ -163,10 +163,11 @@ struct HostRecord {
   int64_t muted_from_ms = 0;
   int64_t muted_until_ms = 0;
   Strings muted_faults;  // fatal ones that a window hid, until a validation takes them up
+  Strings switches;      // of its rails
 };
 BOOST_DESCRIBE_STRUCT(HostRecord, (),
                       (chart, nodes, deferred, revalidation, task, retry_ms, wake_ms, muted_from_ms,
-                       muted_until_ms, muted_faults))
+                       muted_until_ms, muted_faults, switches))
 
 struct JobRecord {
   Strings attempts;  // that have failed

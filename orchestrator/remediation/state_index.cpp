@@ -72,8 +72,12 @@ Strings traits_of(const State& state, const Node& node) {
   if (!node.leaf_switch.empty()) {
     add("switch " + node.leaf_switch);
   }
+  const auto host = state.hosts.find(node.host);
+  for (const std::string& name : host != state.hosts.end() ? host->second.switches : Strings()) {
+    add("switch " + name);
+  }
   add_versions(node.chart);
-  if (const auto host = state.hosts.find(node.host); host != state.hosts.end()) {
+  if (host != state.hosts.end()) {
     add_versions(host->second.chart);
   }
   return traits;

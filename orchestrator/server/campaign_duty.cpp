@@ -1,7 +1,8 @@
 // Takes campaigns on. The dispatcher runs their turns.
+#include "orchestrator/fleet/acceptance/stages.hpp"
 #include "orchestrator/fleet/campaigns/progress.hpp"
 #include "orchestrator/fleet/campaigns/turns.hpp"
-#include "orchestrator/server/duties.hpp"
+#include "orchestrator/server/fabric_duty.hpp"
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/validation/jobs/job_runner.hpp"
 
@@ -31,7 +32,8 @@ class CampaignDuty {
     bool has_work = false;
     duty_.core.read_store([&](Transaction& store) {
       CampaignBook book(store);
-      has_work = !book.open().empty() || !book.schedules_due(unix_now_ms()).empty();
+      has_work = !book.open().empty() || !book.schedules_due(unix_now_ms()).empty() ||
+ !AcceptanceBook(store).names(true).empty();
     });
     const bool has_more = has_work && advance();
     return (next_tidying_.passed() && tidy()) || has_more;
@@ -51,16 +53,37 @@ class CampaignDuty {
       return nullptr;
     };
     bool has_more = false;
+    bool wants_scan = false;
+    const auto has_tried_scan = [&](int64_t since_ms) {
+      wants_scan = wants_scan || scan_tried_ms_ < since_ms;
+      return scan_tried_ms_ >= since_ms;
+    };
+    Strings to_report;
     duty_.write([&](Turn& turn) {
       turn.store.act_as("requal");
-      has_more =
-          campaigns::advance(turn.store, {turn.state(), needs, duty_.settings.validations_at_once,
-                                          unix_now_ms(), job_clusters_of(duty_.settings)});
+      has_more = campaigns::advance(turn.store, {turn.state(), needs, duty_.settings.validations_at_once,
+                                                 unix_now_ms(), job_clusters_of(duty_.settings), has_tried_scan});
+      to_report = acceptance::advance(turn.store, unix_now_ms(), has_tried_scan);
     });
+    if (wants_scan) {
+      scan_tried_ms_ = unix_now_ms();
+      scan_from_here(duty_);
+    }
+    std::ranges::for_each(to_report, std::bind_front(&CampaignDuty::report, this));
     for (const auto& [key, sample] : unknown) {
       needs_[key] = needs_for(duty_, sample.first, sample.second);
     }
     return has_more;
+  }
+
+  // Its runs are read while no writer waits.
+  void report(const std::string& name) const {
+    acceptance::Document document;
+    duty_.core.read_store([&](Transaction& store) { document = acceptance::compile(store, duty_.core.site(), name); });
+    duty_.write([&](Turn& turn) {
+      turn.store.act_as("requal");
+      acceptance::conclude(turn.store, document);
+    });
   }
 
   bool tidy() {
@@ -87,6 +110,7 @@ class CampaignDuty {
 
   const DutyContext& duty_;
   std::map<NeedsKey, Needs> needs_;
+  int64_t scan_tried_ms_ = 0;
   Deadline next_tidying_{Seconds(60)};
 };
 

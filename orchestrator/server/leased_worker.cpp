@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/server/dispatcher.hpp"
+#include "orchestrator/server/fabric_duty.hpp"
 #include "orchestrator/server/host_pool.hpp"
 #include "orchestrator/server/periodic_tasks.hpp"
 #include "orchestrator/server/webhooks.hpp"
@@ -55,6 +56,7 @@ void LeasedWorker::start_site_duties() {
                                    {"the queue", &dispatch_queue},
                                    {"campaigns", &run_campaigns},
                                    {"nodes", &keep_failed_nodes},
+ {"the fabric", &keep_ethernet_map},
                                    {"tickets", &tend_tickets},
                                    {"windows", &keep_windows},
                                    {"retention", &prune_store}}) {

@@ -1,7 +1,7 @@
 find_package(SQLite3 REQUIRED)
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
-requal_library(store PUBLIC digest results
+requal_library(store PUBLIC digest fabric_map results
   PRIVATE PkgConfig::LIBPQ re2 SQLite::SQLite3)
 file(GLOB schema_files CONFIGURE_DEPENDS schema/*.sql)
 requal_embed(store schema_scripts ${schema_files})

@@ -33,9 +33,9 @@ const std::string kHolds = "FROM holds WHERE holds.host = h.name";
 const std::string kLeases = "FROM leases WHERE leases.host = h.name";
 const std::string kRecalls = "FROM campaign_recalls r WHERE r.host = h.name AND r.until_ms > $1";
 const std::string kSlotColumns = fmt::format(
-    "h.name, h.pool, h.rack, h.profile, h.state, h.owed, (SELECT count(*) {}), (SELECT count(*) "
-    "{}), (SELECT count(*) {})",
-    kHolds, kLeases, kRecalls);
+    "h.name, h.pool, h.rack, h.profile, h.state, h.owed, (SELECT count(*) {0}), (SELECT count(*) "
+    "{1}), (SELECT count(*) {2}), (SELECT min(leaves) {3}), (SELECT count(*) {3} AND faults > 0)",
+    kHolds, kLeases, kRecalls, "FROM network_hosts n WHERE n.host = h.name");
 const std::string kIsIdle = fmt::format(
     "NOT EXISTS (SELECT 1 {}) AND NOT EXISTS (SELECT 1 {}) AND NOT EXISTS (SELECT 1 {})", kHolds,
     kLeases, kRecalls);
@@ -72,11 +72,12 @@ HostSlot slot_from(const Row& row) {
           std::ranges::any_of(decode<std::vector<OwedCheck>>(row.text(5)), &OwedCheck::needs_peer),
           row.number(6) > 0,
           row.number(7) > 0,
-          row.number(8) > 0};
+          row.number(8) > 0,
+ row.text(9), row.number(10) > 0};
 }
 
 CandidateRow candidate_from(const Row& row) {
-  return {slot_from(row), row.number(9), row.number(10), row.number(11), row.number(12) != 0};
+  return {slot_from(row), row.number(11), row.number(12), row.number(13), row.number(14) != 0};
 }
 
 // A change of parts does not count on an available host, or that would keep the campaign's pass.

@@ -1,10 +1,10 @@
 #pragma once
 // Campaigns with their members and schedules, and the image that each pool pins.
-#include "orchestrator/store/store.hpp"
+#include "orchestrator/store/group_records.hpp"
 
 namespace requal {
 
-BOOST_DEFINE_ENUM_CLASS(CampaignKind, validation, fabric, image_trial)
+BOOST_DEFINE_ENUM_CLASS(CampaignKind, validation, fabric, image_trial, groups)
 
 // What a person asks for. A host is in scope if it meets all of pool, rack and hosts.
 struct CampaignSpec {
@@ -25,11 +25,12 @@ struct CampaignSpec {
   double breaker_window_s = 600;
   std::string image;  // on trial
   int trial_hosts = 3;
+  Strings focus;  // if any, only these are tested; in groups, the rest may be their partners
 };
 BOOST_DESCRIBE_STRUCT(CampaignSpec, (),
                       (kind, pool, rack, hosts, cluster, plan, only, duration_s, no_peer, window_s,
                        per_pool, per_rack, power_steps, reserve, breaker_window_s, image,
-                       trial_hosts))
+                       trial_hosts, focus))
 
 BOOST_DEFINE_ENUM_CLASS(MemberState, waiting, running, passed, marginal, failed, inconclusive,
                         not_reached)
@@ -85,10 +86,11 @@ struct Digest {
   Tally previous_counts;
   int64_t changed_count = 0;
   std::vector<DigestLine> changed;
+  std::optional<GroupProgress> groups;  // without its hosts and its loaded links
 };
 BOOST_DESCRIBE_STRUCT(Digest, (),
                       (counts, not_reached, troubled, previous, previous_counts, changed_count,
-                       changed))
+                       changed, groups))
 
 // A run that ended badly, as the breaker counts it.
 struct CampaignHit {
@@ -160,6 +162,8 @@ struct HostSlot {
   bool is_held = false;
   bool is_leased = false;
   bool is_recalled = false;  // a tenant is waiting for it
+  std::string leaves;        // equal for hosts on the same switches; empty without a map
+  bool has_link_fault = false;
 };
 
 // A host in a campaign's scope, with its past.

@@ -1,5 +1,6 @@
 #pragma once
 // The queue: every validation that is wanted, whoever wants it.
+#include "orchestrator/store/group_seat.hpp"
 #include "orchestrator/store/store.hpp"
 #include "platform/json.hpp"
 
@@ -20,12 +21,13 @@ struct RunChoices {
   std::optional<double> longest_boot_s;
   std::string image;
   bool runs_once = false;  // no further run places the blame for a failed path
+  std::optional<GroupSeat> seat;
 
   bool operator==(const RunChoices&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(RunChoices, (),
                       (plan, only, duration_s, peers, takes_no_peer, longest_boot_s, image,
-                       runs_once))
+                       runs_once, seat))
 
 // A fatal fault of a part that has had one before. It gets a ticket, whatever the run finds.
 struct RepeatFault {

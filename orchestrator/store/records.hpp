@@ -94,6 +94,7 @@ struct Host {
   bool owes_cable_check = false;    // it was freed with no peer
   Unsettled unsettled;
   std::string folder;  // under hosts/ in the state folder; empty while it follows from the name
+  std::string serial;  // that its chassis should have; empty if nobody has said
 
   [[nodiscard]] bool is_emulated() const { return !emulation.empty(); }
   [[nodiscard]] bool lacks_uri() const { return !is_emulated() && uri.empty(); }
@@ -149,14 +150,15 @@ struct TicketCourse {
   int64_t responded_ms = 0;
   int64_t restored_ms = 0;
   std::string first_host_name;  // if its host has been renamed since, for the ticket's key
+  std::string fabric_subject;   // the link or the switch, where it has no host
 };
 BOOST_DESCRIBE_STRUCT(TicketCourse, (),
                       (impact, resolution, campaign, withheld_until_ms, respond_by_ms,
-                       restore_by_ms, responded_ms, restored_ms, first_host_name))
+                       restore_by_ms, responded_ms, restored_ms, first_host_name, fabric_subject))
 
 struct Ticket {
   int64_t id = 0;  // 0 until it is stored
-  std::string host;
+  std::string host;  // empty for a switch, or a link between two
   TicketState state = TicketState::open;
   std::string title;
   std::string reproduce;

@@ -68,7 +68,7 @@ int64_t Transaction::save_ticket(const Ticket& ticket) {
   const std::string columns =
       "(host, state, title, reproduce, faults, opened_ms, closed_ms, note, repair_proven, course, "
       "due_ms)";
-  const std::string values = "($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 1)";
+  const std::string values = "(nullif($1, ''), $2, $3, $4, $5, $6, $7, $8, $9, $10, 1)";
   if (ticket.id == 0) {
     return database_
         .query(fmt::format("INSERT INTO tickets {} VALUES {} RETURNING id", columns, values), cells)
@@ -92,6 +92,13 @@ std::vector<Ticket> TicketBook::tickets(const Filter& filter) {
   return all_of(database().query(fmt::format("{}WHERE {} ORDER BY id DESC LIMIT {}", kSelectTickets,
                                              where.text, filter.limit),
                                  where.parameters),
+                ticket_from);
+}
+
+std::vector<Ticket> TicketBook::of_the_fabric(int64_t closed_since_ms) {
+  return all_of(database().query(kSelectTickets + "WHERE host IS NULL AND (state = 'open' OR "
+                                                  "closed_ms >= $1) ORDER BY id",
+                                 {closed_since_ms}),
                 ticket_from);
 }
 

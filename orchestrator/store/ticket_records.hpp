@@ -107,6 +107,8 @@ class TicketBook : public Book {
   std::optional<Ticket> find(int64_t id);
   // Newest first; by host and by whether they are open.
   std::vector<Ticket> tickets(const Filter& filter);
+  // Those with no host that are open, or were closed since then. Oldest first.
+  std::vector<Ticket> of_the_fabric(int64_t closed_since_ms);
 
   Allowance allowance(Impact impact);
   void set_allowance(Impact impact, const Allowance& allowance);

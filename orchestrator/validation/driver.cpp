@@ -10,6 +10,7 @@
 #include "orchestrator/validation/guest_watch.hpp"
 #include "orchestrator/validation/hooked_steps.hpp"
 #include "orchestrator/validation/hooks.hpp"
+#include "orchestrator/validation/link_evidence.hpp"
 #include "orchestrator/validation/machine.hpp"
 #include "orchestrator/validation/parts/tracking.hpp"
 #include "orchestrator/validation/passthrough/drive_history.hpp"
@@ -292,6 +293,7 @@ class Driver {
     }
     Transaction transaction = store_.read();
     charge_returned_parts(transaction, *folder);
+    add_link_evidence(transaction, *folder);
     return folder->finish();
   }
 

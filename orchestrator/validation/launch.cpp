@@ -45,7 +45,8 @@ void add_peer(const Site& site, const Host& peer_host, const PeerTerms& terms,
   Order& order = prepared.order;
   order.job.header.peer = terms.peer;
   order.job.header.pairings = terms.pairings;
-  order.job.peering = {.stops_at_trouble = terms.stops_at_trouble};
+  const std::string secret = random_hex(16);
+  order.job.peering = {.stops_at_trouble = terms.stops_at_trouble, .secret = secret};
   order.peer_dir = site.host_dir(peer_host);
 
   Order peer{.job = make_job(prepared.plan, prepared.profile,
@@ -63,8 +64,25 @@ void add_peer(const Site& site, const Host& peer_host, const PeerTerms& terms,
   header.peer = prepared.host.name;
   header.in_vm = true;
   header.emulated = order.job.header.emulated;
-  peer.job.peering = {.serves = true};
+  peer.job.peering = {.serves = true, .secret = secret};
   order.peers = {peer};
+}
+
+void take_seat(const Site& site, Store& store, const QualifyRequest& request, Order& order) {
+  // A scheduler may have to pull an image, and a test VM to be uploaded and to boot.
+  constexpr Seconds kTimeToStartAJob{600};
+  const GroupSeat seat = request.seat.value_or(GroupSeat());
+  if (request.address_of) {
+    seat_order(order, seat, request.address_of, kTimeToStartAJob);
+    return;
+  }
+  seat_order(order, seat, guest_addresses(order.job.fabric, seat), Seconds(2 * order.vm.boot_deadline_s));
+  Transaction transaction = store.read();
+  if (transaction.host(request.host).is_emulated()) {
+    for (const std::string& member : seat.hosts) {
+      order.group_dirs.push_back(site.host_dir(transaction.host(member)));
+    }
+  }
 }
 
 bool serves_as_peer(Transaction& transaction, const std::string& host) {
@@ -207,11 +225,14 @@ Preparation prepare(const Site& site, const QualifyRequest& request, const PeerT
   choices.has_peer = true;
   const Job paired = make_job(prepared.plan, lengthened, choices, catalog);
   prepared.peer_checks = peer_checks(paired);
-  order.job = terms.peer.empty() ? alone : paired;
+  order.job = terms.peer.empty() && !request.seat ? alone : paired;
   order.lacks_peer = terms.peer.empty() && !prepared.peer_checks.empty();
   order.vm = prepared.profile.vm;
   order.vm.boot_deadline_s =
       std::min(order.vm.boot_deadline_s, request.longest_boot_s.value_or(order.vm.boot_deadline_s));
+  if (request.seat) {
+    take_seat(site, store, request, order);
+  }
   order.plan_reference = prepared.plan.reference;
   order.required_plan = required_plan.name;
   order.short_of_required =

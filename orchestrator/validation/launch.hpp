@@ -2,6 +2,7 @@
 // Starts one run.
 #include "orchestrator/validation/extra_checks.hpp"
 #include "orchestrator/validation/recovery.hpp"
+#include "orchestrator/validation/seating.hpp"
 #include "platform/error.hpp"
 
 namespace requal {
@@ -33,6 +34,8 @@ struct QualifyRequest {
   bool runs_once = false;  // whatever comes of the run, no other follows it
   RunAdmission* admission = nullptr;
   std::string requester;  // only where a person asked for it, whose own hold may then allow it
+  std::optional<GroupSeat> seat;
+  AddressOf address_of;  // of its members; by default in test VMs
 };
 
 struct PeerTerms {

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "harness/job.hpp"
+#include "orchestrator/store/group_seat.hpp"
 #include "orchestrator/validation/image/image.hpp"
 #include "orchestrator/validation/passthrough/trouble.hpp"
 #include "orchestrator/validation/vm/topology.hpp"
@@ -22,6 +23,8 @@ struct Order {
   std::string fingerprint;    // the same for the same request, whatever its peer
   std::vector<Order> peers;   // at most one
   fs::path peer_dir;          // the state of the host at the far end, where an emulated cable leads
+  std::optional<GroupSeat> seat;
+  std::vector<fs::path> group_dirs;  // the same of each member of its group
   bool erases_drives = false;  // the host owed that as the run began
   bool lacks_peer = false;     // its plan has checks that need one
   std::vector<Finding> repeat_faults;
@@ -37,6 +40,6 @@ struct Order {
 BOOST_DESCRIBE_STRUCT(Order, (),
                       (job, vm, image, plan_reference, required_plan, short_of_required, command,
                        fingerprint, peers, peer_dir, erases_drives, repeat_faults, campaign,
-                       ticket_wait_ms, topology, fatal_errors, lacks_peer, sets_to_stop))
+                       ticket_wait_ms, topology, fatal_errors, lacks_peer, sets_to_stop, seat, group_dirs))
 
 }  // namespace requal

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/store/fabric_records.hpp"
 #include "platform/json.hpp"
 
 namespace requal {
@@ -21,6 +22,24 @@ bool uses_rails(const Preparation& prepared) {
 }
 
 }  // namespace
+
+// A path that crosses no link between switches can fail only by one of its two hosts. One whose
+// link the map finds fault with would fail a sound host's first pairing, and so comes last.
+Strings peer_candidates(Transaction& transaction, const Host& host, HostState state) {
+  constexpr int kNeighbours = 128;
+  FabricBook map(transaction);
+  Strings names = map.neighbours_of(host.name, kNeighbours);
+  std::erase_if(names, [&](const std::string& name) {
+    const Host other = transaction.host(name);
+    return other.state != state || other.pool != host.pool;
+  });
+  Strings others = transaction.idle_hosts_like(host, state, kCandidates);
+  std::ranges::stable_partition(others, [&](const std::string& name) {
+    return std::ranges::all_of(map.links_of(name), [](auto& links) { return links.findings.empty(); });
+  });
+  names.insert(names.end(), others.begin(), others.end());
+  return names;
+}
 
 PeerSelector::PeerSelector(const Site& site, const QualifyRequest& request,
                            const Preparation& prepared, int64_t asked_ms)
@@ -69,8 +88,7 @@ std::string PeerSelector::next(bool takes_unverified, const std::string& but_not
   Strings names = named_;
   for (const HostState state : {HostState::available, HostState::unverified}) {
     if (is_wanted_ && (state == HostState::available || takes_unverified)) {
-      std::ranges::copy(transaction.idle_hosts_like(host_, state, kCandidates),
-                        std::back_inserter(names));
+      std::ranges::copy(peer_candidates(transaction, host_, state), std::back_inserter(names));
     }
   }
   const auto found = std::ranges::find_if(names, [&](const std::string& name) {

@@ -4,6 +4,9 @@
 
 namespace requal {
 
+// Some of its pool in this state, the best first. They may not be free.
+Strings peer_candidates(Transaction& transaction, const Host& host, HostState state);
+
 // Chooses hosts to pair one with, and none of them twice.
 class PeerSelector {
  public:

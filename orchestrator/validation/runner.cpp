@@ -42,7 +42,7 @@ std::optional<Qualification> result_reached(const Attempt& attempt) {
     return std::nullopt;  // it is someone else's, and may be narrower
   }
   const bool was_aborted = !transaction.abort_request(run.id).empty();
-  if (run.verdict == Verdict::inconclusive && !was_aborted) {
+  if (run.verdict == Verdict::inconclusive && !was_aborted && !request.choices.seat) {
     return std::nullopt;
   }
   const auto ticket = transaction.newest_ticket(request.host);

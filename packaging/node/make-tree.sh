@@ -80,7 +80,7 @@ mkdir -p "$tree"/{bin,lib/rdma,tools,share}
 for name in libstdc++.so.6 libgcc_s.so.1; do
   "$strip" -o "$tree/lib/$name" "$parts/runtime/lib/$name"
 done
-for program in "$programs"/requal{,-agent,-*-tests}; do
+for program in "$programs"/requal{,-agent,-fabric,-*-tests}; do
   "$strip" -o "$tree/bin/${program##*/}" "$program"
   take_needs_of "$program"
 done

@@ -1,4 +1,4 @@
-requal_library(campaigns PUBLIC calendar fleet remediation)
+requal_library(campaigns PUBLIC calendar fleet groups remediation tickets)
 
 requal_test(campaigns_test SERVER SOURCES campaigns_test.cpp commands_test.cpp decisions_test.cpp tickets_test.cpp
   LINK campaigns lab schedulers)

@@ -48,7 +48,8 @@ DigestLine line_of(const Member& member) {
   return {member.host, member.state, member.was, member.reason, member.ticket};
 }
 
-Digest digest_of(CampaignBook& book, const Campaign& campaign) {
+Digest digest_of(Transaction& transaction, const Campaign& campaign) {
+  CampaignBook book(transaction);
   Digest digest{.counts = book.counts(campaign.id),
                 .not_reached = book.reasons(campaign.id, kListed),
                 .previous = campaign.previous};
@@ -66,6 +67,10 @@ Digest digest_of(CampaignBook& book, const Campaign& campaign) {
   digest.changed_count = count;
   digest.previous_counts =
       book.find(campaign.previous).value_or(Campaign()).digest.value_or(Digest()).counts;
+  digest.groups = GroupBook(transaction, campaign.id).progress();
+  if (digest.groups) {
+    digest.groups->hosts = digest.groups->loaded_links = {};
+  }
   return digest;
 }
 
@@ -129,7 +134,7 @@ void end_as(Transaction& transaction, Campaign& campaign, CampaignState state,
   CampaignBook book(transaction);
   book.give_up_waiting(campaign.id, for_those_waiting);
   close_breaker(transaction, campaign, now_ms);
-  const Digest digest = digest_of(book, campaign);
+  const Digest digest = digest_of(transaction, campaign);
   if (state == CampaignState::finished && campaign.spec.kind == CampaignKind::image_trial) {
     campaign.reason = conclude_trial(transaction, campaign, digest.counts);
   } else if (state == CampaignState::finished) {
@@ -231,8 +236,8 @@ void start_those_due(Transaction& transaction, int64_t now_ms) {
 
 Campaign shown(Transaction& transaction, int64_t id) {
   Campaign campaign = stored(transaction, id);
-  if (CampaignBook book(transaction); !campaign.digest) {
-    campaign.digest = digest_of(book, campaign);
+  if (!campaign.digest) {
+    campaign.digest = digest_of(transaction, campaign);
   }
   return campaign;
 }

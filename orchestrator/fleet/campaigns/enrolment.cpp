@@ -58,10 +58,12 @@ std::vector<CandidateRow> next_in_scope(CampaignBook& book, const remediation::S
     campaign.cursor = campaign.is_enrolled ? "" : *last;
   }
   const bool is_whole_cluster = spec.pool.empty() && spec.rack.empty() && named.empty();
+  const std::set<std::string> focus(spec.focus.begin(), spec.focus.end());
   std::erase_if(hosts, [&](const CandidateRow& host) {
     const HostSlot& slot = host.slot;
     return !is_one_of(spec.pool, {"", slot.pool}) ||
            !is_one_of(lower(spec.rack), {"", lower(slot.rack)}) ||
+           (!focus.empty() && spec.kind != CampaignKind::groups && !focus.contains(slot.name)) ||
            (is_whole_cluster && node_of(engine, spec, slot.name) == nullptr) ||
            (spec.kind == CampaignKind::image_trial &&
             !is_known_good(host, suspicion_of(engine, spec, slot.name)));

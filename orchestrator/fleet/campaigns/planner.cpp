@@ -70,6 +70,15 @@ class Planner {
     }
   }
 
+  // As `qualify` has it: those on the same switches, and last those with a fault on a link.
+  [[nodiscard]] std::vector<Partner> nearest_first(const HostSlot& slot) const {
+    std::vector<Partner> partners = partners_;
+    std::ranges::stable_sort(partners, {}, [&](const Partner& each) {
+      return std::pair(each.slot.has_link_fault, each.slot.leaves != slot.leaves);
+    });
+    return partners;
+  }
+
   // As `qualify` has it, a peer has passed, unless the host must have one.
   void validate(const Candidate& it, bool makes_do) {
     if (!it.takes_a_peer() || spec_.no_peer) {
@@ -78,7 +87,7 @@ class Planner {
     }
     bool expects_one = it.slot.state == HostState::available || it.slot.owes_a_peer ||
                        budget_.has_taken_a_peer_for(it.slot);
-    for (const Partner& partner : partners_) {
+    for (const Partner& partner : nearest_first(it.slot)) {
       if (is_free_for(it.slot, partner.slot) &&
           (partner.slot.state == HostState::available || it.slot.owes_a_peer)) {
         const Shortage shortage = budget_.shortage({it.slot, partner.slot});

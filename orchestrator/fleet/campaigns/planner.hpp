@@ -52,6 +52,7 @@ struct Needs {
   bool steps_power = false;
   std::string error;  // why it cannot run there
   std::optional<PoolPlanNeeds> pool_plan;
+  Criteria criteria;  // for groups
 };
 
 struct Candidate {

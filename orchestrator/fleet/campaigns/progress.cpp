@@ -4,6 +4,7 @@
 
 #include "orchestrator/fleet/campaigns/control.hpp"
 #include "orchestrator/fleet/campaigns/enrolment.hpp"
+#include "orchestrator/fleet/campaigns/group_rounds.hpp"
 #include "orchestrator/fleet/campaigns/turns.hpp"
 #include "orchestrator/validation/queue/queue.hpp"
 
@@ -35,6 +36,9 @@ class Stepper {
     }
     if (!campaign_.is_enrolled) {
       return enrol_some(transaction_, outlook_.engine, campaign_, now_ms_);
+    }
+    if (spec_.kind == CampaignKind::groups) {
+      return step_groups(transaction_, outlook_, campaign_);
     }
     if (campaign_.breaker_is_open) {
       return false;  // it waits for a person, however long
@@ -75,17 +79,7 @@ class Stepper {
     if (wanted <= 0) {
       return false;
     }
-    Budget budget = budget_for(transaction_, spec_, campaign_.pools, turns_, now_ms_);
-    for (const Member& turn : turns_) {
-      Strings hosts = turn.kept;
-      hosts.push_back(turn.host);
-      for (const HostSlot& slot : book_.slots(hosts, now_ms_)) {
-        budget.take(slot);
-      }
-      if (turn.steps_power) {
-        budget.take_power_steps();
-      }
-    }
+    Budget budget = budget_with_turns(transaction_, campaign_, turns_, now_ms_);
     for (const std::string& pool : campaign_.pools) {
       if (!budget.is_full(pool)) {
         line_up(pool, budget.full_racks());
@@ -111,13 +105,6 @@ class Stepper {
   void save(const Member& member) {
     book_.save(member);
     has_changed_ = true;
-  }
-
-  [[nodiscard]] std::string why_out(const HostSlot& slot) const {
-    const std::string why = why_not_idle(spec_, slot);
-    return why.empty() ? why_engine_has(transaction_, outlook_.engine, outlook_.job_clusters, spec_,
-                                        slot.name, now_ms_)
-                       : why;
   }
 
   // Each with its slot, in line.
@@ -150,7 +137,7 @@ class Stepper {
       const std::string why = it.slot.is_leased       ? "it has an unfinished run"
                               : it.slot.pool != pool  ? "it has moved to another pool"
                               : !needs->error.empty() ? needs->error
-                                                      : why_out(it.slot);
+                                                      : why_out(transaction_, outlook_, spec_, it.slot);
       it.needs = *needs;
       if (why.empty()) {
         line_.push_back(std::move(it));
@@ -165,7 +152,7 @@ class Stepper {
     std::vector<Partner> found;
     std::set<std::pair<std::string, std::string>> kinds;
     const auto add = [&](const HostSlot& slot) {
-      if (!slot.is_leased && why_out(slot).empty()) {
+      if (!slot.is_leased && why_out(transaction_, outlook_, spec_, slot).empty()) {
         found.push_back(
             {slot, is_fabric ? trust_in(book_, campaign_.id, slot.name) : Trust::unknown});
       }
@@ -198,6 +185,13 @@ class Stepper {
 };
 
 }  // namespace
+
+std::string why_out(Transaction& transaction, const Forecast& outlook, const CampaignSpec& spec,
+                    const HostSlot& slot) {
+  const std::string why = why_not_idle(spec, slot);
+  return why.empty() ? why_engine_has(transaction, outlook.engine, outlook.job_clusters, spec, slot.name, outlook.now_ms)
+                     : why;
+}
 
 bool advance(Transaction& transaction, const Forecast& outlook) {
   start_those_due(transaction, outlook.now_ms);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "orchestrator/fleet/campaigns/planner.hpp"
+#include "orchestrator/fleet/fabric/fresh_scan.hpp"
 #include "orchestrator/remediation/state.hpp"
 
 namespace requal::campaigns {
@@ -15,7 +16,12 @@ struct Forecast {
   int most_turns = 0;  // under way at once, of all campaigns
   int64_t now_ms = 0;
   Strings job_clusters;  // those whose nodes are validated by jobs
+  fabric::HasTriedScan has_tried_scan;
 };
+
+// Empty unless the host's record, the engine or the queue rules it out.
+std::string why_out(Transaction& transaction, const Forecast& outlook, const CampaignSpec& spec,
+                    const HostSlot& slot);
 
 // One bounded step of each open campaign. Each turn that it begins is a request in the queue.
 // Returns whether there is more to do at once.

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/campaigns/group_rounds.hpp"
 #include "orchestrator/fleet/campaigns/turns.hpp"
 #include "platform/identity.hpp"
 
@@ -88,7 +89,7 @@ std::string QueueRules::why_withdraw(Transaction& transaction, const ValidationR
   if (book.find(request.campaign).value_or(Campaign()).state == CampaignState::paused) {
     return "its campaign is paused";
   }
-  if (unix_now_ms() - request.since_ms <
+  if (request.choices.seat || unix_now_ms() - request.since_ms <
       ms_of(server_.job_patience.at(request.job_cluster).count())) {
     return "";
   }
@@ -104,13 +105,18 @@ std::string QueueRules::why_withdraw(Transaction& transaction, const ValidationR
 void QueueRules::ended(Transaction& transaction, const ValidationRequest& request,
                        const queue::Outcome& outcome) {
   const auto [campaign, member] = turn_of(transaction, request);
+  const std::string actor = transaction.actor();
+  transaction.act_as(campaign.actor());
+  if (request.choices.seat) {
+    end_seat(transaction, request, outcome);
+    transaction.act_as(actor);
+    return;
+  }
   TurnResult result = turn_result_of(transaction, server_.site, campaign, request.host, outcome);
   if (result.kind == TurnResult::Kind::judged && result.verdict == Verdict::inconclusive &&
       !outcome.refused_run.empty()) {
     result.reason += "; a further run, " + outcome.refused_run;
   }
-  const std::string actor = transaction.actor();
-  transaction.act_as(campaign.actor());
   end_turn(transaction, member, result, unix_now_ms());
   transaction.act_as(actor);
 }

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "orchestrator/fleet/campaigns/group_rounds.hpp"
+#include "orchestrator/fleet/campaigns/turns.hpp"
 #include "orchestrator/fleet/host_list.hpp"
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/validation/documents.hpp"
@@ -23,7 +25,7 @@ void expect_within(const std::string& what, double value, double least, double m
 }
 
 void expect_sound_terms(const CampaignSpec& spec) {
-  expect_within("the cap per pool", spec.per_pool, spec.kind == CampaignKind::fabric ? 2 : 1,
+  expect_within("the cap per pool", spec.per_pool, spec.kind == CampaignKind::fabric || spec.kind == CampaignKind::groups ? 2 : 1,
                 100'000);
   expect_within("the cap per rack", spec.per_rack, 1, 100'000);
   expect_within("the cap on power steps", spec.power_steps, 1, 100'000);
@@ -45,7 +47,10 @@ void expect_sound_terms(const CampaignSpec& spec) {
       (spec.no_peer || !spec.only.empty() || !spec.cluster.empty())) {
     throw InputError(
         "fabric rounds run the plan's checks with a peer, in test VMs: they take no cluster and no "
-        "choice of checks, and cannot do without peers");
+        "choice of checks, and cannot do without peers. On bare metal, use --groups");
+  }
+  if (spec.kind == CampaignKind::groups && spec.no_peer) {
+    throw InputError("groups cannot do without peers");
   }
   const bool is_trial = spec.kind == CampaignKind::image_trial;
   if (is_trial == spec.image.empty() ||
@@ -103,6 +108,12 @@ CampaignSpec checked(const Site& site, Transaction& transaction, CampaignSpec sp
       site,
       {first_in_scope(book, spec), spec.plan, {.only = spec.only, .duration_s = spec.duration_s}},
       {});
+  if (spec.kind == CampaignKind::groups) {
+    group_checks(spec);
+    if (const std::string why = needs_of(site, spec, prepared.host.name).error; !why.empty()) {
+      throw InputError(fmt::format("{} cannot be in a group: {}", prepared.host.name, why));
+    }
+  }
   if (spec.kind == CampaignKind::fabric && prepared.peer_checks.empty()) {
     throw InputError(fmt::format("the plan {} has no check that pairs {} with a peer",
                                  prepared.plan.name, prepared.host.name));
@@ -129,7 +140,7 @@ std::string series_of(const CampaignSpec& spec) {
   }
   return fmt::format("{} {}", name_of(spec.kind),
                      content_id(encode(Strings{spec.pool, lower(spec.rack), lower(spec.hosts),
-                                               spec.cluster, spec.plan, join(spec.only)})));
+                                               spec.cluster, spec.plan, join(spec.only) + join(spec.focus)})));
 }
 
 }  // namespace requal::campaigns

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/campaigns/control.hpp"
+#include "orchestrator/fleet/campaigns/group_rounds.hpp"
 #include "orchestrator/fleet/tenancy.hpp"
 
 namespace requal::campaigns {
@@ -98,6 +99,21 @@ bool steps_power(const Preparation& prepared) {
   return std::ranges::count(prepared.order.job.checks, kPowerStepsCheck, &CheckJob::own_name) > 0;
 }
 
+Needs group_needs(const Site& site, const CampaignSpec& spec, const std::string& host) {
+  const Job job = prepare(site, {host, spec.plan, {.only = group_checks(spec), .duration_s = spec.duration_s}}, {}).order.job;
+  const auto has = [&](PartKind kind) {
+    return std::ranges::any_of(job.header.criteria.parts, [kind](auto& it) { return it.kind == kind && it.count > 0; });
+  };
+  Needs needs{.criteria = job.header.criteria};
+  for (const CheckJob& check : job.checks) {
+    if (has(PartKind::hca) && std::ranges::all_of(check.kinds, has)) {
+      needs.peer_checks.push_back(check.name);
+    }
+  }
+  needs.error = needs.peer_checks.empty() ? "its profile has no rails, or no parts for these checks" : "";
+  return needs;
+}
+
 PoolPlanNeeds pool_plan_needs(const Site& site, const CampaignSpec& spec, const Preparation& own) {
   const Preparation whole = prepare(site, {own.host.name}, {});
   PoolPlanNeeds needs{usable_peer_checks(spec, whole), steps_power(whole)};
@@ -111,6 +127,8 @@ PoolPlanNeeds pool_plan_needs(const Site& site, const CampaignSpec& spec, const 
       });
   return needs;
 }
+
+}  // namespace
 
 void heed_breaker(Transaction& transaction, Campaign& campaign, const Member& member,
                   const TurnResult& result, int64_t now_ms) {
@@ -136,8 +154,6 @@ void heed_breaker(Transaction& transaction, Campaign& campaign, const Member& me
   }
 }
 
-}  // namespace
-
 bool is_driven(Transaction& transaction, const std::vector<Member>& turns,
                const std::string& host) {
   const auto lease = transaction.lease(host);
@@ -162,6 +178,22 @@ Budget budget_for(Transaction& transaction, const CampaignSpec& spec, const Stri
   return budget;
 }
 
+Budget budget_with_turns(Transaction& transaction, const Campaign& campaign,
+                         const std::vector<Member>& turns, int64_t now_ms) {
+  Budget budget = budget_for(transaction, campaign.spec, campaign.pools, turns, now_ms);
+  for (const Member& turn : turns) {
+    Strings hosts = turn.kept;
+    hosts.push_back(turn.host);
+    for (const HostSlot& slot : CampaignBook(transaction).slots(hosts, now_ms)) {
+      budget.take(slot);
+    }
+    if (turn.steps_power) {
+      budget.take_power_steps();
+    }
+  }
+  return budget;
+}
+
 bool keeps(const Member& turn, const std::string& host) {
   return turn.host == host || is_one_of(host, turn.kept);
 }
@@ -177,6 +209,9 @@ Trust trust_in(CampaignBook& book, int64_t campaign, const std::string& host) {
 
 Needs needs_of(const Site& site, const CampaignSpec& spec, const std::string& host) {
   try {
+    if (spec.kind == CampaignKind::groups) {
+      return group_needs(site, spec, host);
+    }
     const Preparation prepared =
         prepare(site, {host, spec.plan, {.only = spec.only, .duration_s = spec.duration_s}}, {});
     Needs needs{usable_peer_checks(spec, prepared), steps_power(prepared)};
@@ -248,6 +283,11 @@ bool admit(Transaction& transaction, const Member& member, const RunHeader& run,
   const std::vector<HostSlot> slots = book.slots(hosts, now_ms);
   if (std::ranges::any_of(slots, &HostSlot::is_recalled)) {
     throw InputError("a tenant needs one of its hosts");
+  }
+  if (!run.group.empty()) {  // the budget had room for the whole group
+    turn->run = run.id;
+    book.save(*turn);
+    return true;
   }
   const Budget budget =
       budget_for(transaction, campaign->spec, {slots.at(0).pool}, book.running(), now_ms);

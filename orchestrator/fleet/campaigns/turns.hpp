@@ -16,6 +16,10 @@ bool is_driven(Transaction& transaction, const std::vector<Member>& turns, const
 Budget budget_for(Transaction& transaction, const CampaignSpec& spec, const Strings& pools,
                   const std::vector<Member>& turns, int64_t now_ms);
 
+// The same, with the hosts that turns keep and have not leased yet.
+Budget budget_with_turns(Transaction& transaction, const Campaign& campaign,
+                         const std::vector<Member>& turns, int64_t now_ms);
+
 // Whether no other turn may take the host.
 bool keeps(const Member& turn, const std::string& host);
 Trust trust_in(CampaignBook& book, int64_t campaign, const std::string& host);
@@ -32,6 +36,9 @@ bool may_serve(Transaction& transaction, const Member& member, const std::string
 bool admit(Transaction& transaction, const Member& member, const RunHeader& run, int64_t now_ms);
 
 TurnResult result_of(Transaction& transaction, const Qualification& qualification);
+// Counts the turn of `member`, as it stood before, and stores the campaign.
+void heed_breaker(Transaction& transaction, Campaign& campaign, const Member& member,
+                  const TurnResult& result, int64_t now_ms);
 // Changes nothing if that turn has ended already.
 void end_turn(Transaction& transaction, const Member& member, const TurnResult& result,
               int64_t now_ms);

@@ -50,10 +50,13 @@ std::optional<LetterKind> change_between(const SentState& before, const SentStat
                                                  : std::nullopt;
 }
 
-const char* opening_of(LetterKind kind, Impact impact) {
+const char* opening_of(LetterKind kind, const TicketView& view) {
+  if (kind == LetterKind::opened && view.host.empty()) {
+    return "This is a fault of the fabric, and of no host. Close this after the repair.";
+  }
   switch (kind) {
     case LetterKind::opened:
-      return impact == Impact::outage
+      return view.impact == Impact::outage
                  ? "This host is out of service. Close this after the repair, and it is validated."
                  : "This host has degraded. It may stay in service until its next maintenance.";
     case LetterKind::updated:
@@ -75,7 +78,7 @@ const char* opening_of(LetterKind kind, Impact impact) {
 }
 
 Strings lines_of(const TrackerUpdate& update, const TicketView& view, const SentState& before) {
-  Strings lines{opening_of(update.kind, view.impact)};
+  Strings lines{opening_of(update.kind, view)};
   size_t bytes = 0;
   const auto add = [&](const std::vector<Strings>& rows) {
     lines.emplace_back();
@@ -120,7 +123,7 @@ std::optional<TrackerUpdate> next_update(Transaction& store, const Site& site, c
       .key = view.key,
       .kind = *kind,
       .resolution = resolution,
-      .title = fmt::format("{}{}: {}", printable(view.host, 100),
+      .title = fmt::format("{}{}: {}", view.host.empty() ? "fabric" : printable(view.host, 100),
                            view.emulated ? " (emulated)" : "", view.title),
       .ticket = json_of(view),
       .told = now};

@@ -35,7 +35,7 @@ struct TicketView {
   int64_t id = 0;
   std::string key;
   std::string host;
-  HostState host_state = HostState::unverified;
+  std::optional<HostState> host_state;  // nothing for a switch, or a link between two
   bool emulated = false;
   TicketState state = TicketState::open;
   Impact impact = Impact::outage;

@@ -118,9 +118,18 @@ class KubernetesJobs final : public SchedulerOfNodes {
 
   [[nodiscard]] std::string image() const override { return settings_.image; }
 
+  std::string address_of(const std::string& name) override {
+    const json::value node = read_node(name);
+    for (const json::value& address : items_at(node, "/status/addresses")) {
+      if (text_at(address, "/type") == "InternalIP") {
+        return text_at(address, "/address");
+      }
+    }
+    throw std::runtime_error("the node " + name + " has no InternalIP");
+  }
+
   void submit(const Submission& job) override {
-    const json::value node = kubernetes::body_of(
-        api_.send({.target = "/api/v1/nodes/" + escaped(job.node)}, Deadline(kLongestCall)));
+    const json::value node = read_node(job.node);
     const json::object labels{{kubernetes::kJobLabel, job.name}};
     const json::object spec{
         {"backoffLimit", 0},
@@ -191,6 +200,11 @@ class KubernetesJobs final : public SchedulerOfNodes {
   }
 
  private:
+  json::value read_node(const std::string& name) {
+    return kubernetes::body_of(
+        api_.send({.target = "/api/v1/nodes/" + escaped(name)}, Deadline(kLongestCall)));
+  }
+
   std::string pod_of(const std::string& name) {
     const std::scoped_lock lock(mutex_);
     const auto found = pods_.find(name);

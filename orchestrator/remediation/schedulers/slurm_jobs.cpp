@@ -8,6 +8,7 @@
 #include "platform/identity.hpp"
 #include "platform/locations.hpp"
 #include "platform/process.hpp"
+#include "platform/tcp.hpp"
 
 namespace requal::jobs {
 namespace {
@@ -50,15 +51,31 @@ class SlurmJobs final : public SchedulerOfNodes {
 
   [[nodiscard]] std::string image() const override { return ""; }
 
+  [[nodiscard]] bool places_groups() const override { return true; }
+
+  std::string address_of(const std::string& node) override {
+    const std::string key = "NodeAddr=";
+    for (const std::string& word : split(run({"scontrol", "show", "node", slurm::one_name(node)}), " \n")) {
+      if (word.starts_with(key)) {
+        return numeric_address(word.substr(key.size()));
+      }
+    }
+    throw std::runtime_error("Slurm has no address for " + node);
+  }
+
   void submit(const Submission& job) override {
+    Strings nodes;
+    for (const NodeTask& task : job.tasks.empty() ? std::vector{NodeTask{.node = job.node}} : job.tasks) {
+      nodes.push_back(slurm::one_name(task.node));
+    }
     const auto minutes = static_cast<int64_t>(std::ceil(job.time_limit.count() / 60));
     Strings argv{"sbatch"};
     argv.insert(argv.end(), options_.begin(), options_.end());
     argv.insert(argv.end(),
-                {"--job-name=" + job.name, "--nodelist=" + slurm::one_name(job.node), "--nodes=1",
+                {"--job-name=" + job.name, "--nodelist=" + join(nodes, ","), fmt::format("--nodes={}", nodes.size()),
                  "--exclusive", "--mem=0", "--no-requeue", "--chdir=/",
                  "--propagate=NONE",  // RDMA needs the node's limit on locked memory, not ours
-                 "--output=" + file_of(job.name).string(), fmt::format("--time={}", minutes),
+                 "--output=" + (job.tasks.empty() ? file_of(job.name).string() : "/dev/null"), fmt::format("--time={}", minutes),
                  // So Slurm itself drops a job that is late, while no server is there to cancel it.
                  fmt::format("--deadline=now+{}minutes",
                              minutes + static_cast<int64_t>(job.start_within.count() / 60) + 2)});
@@ -66,7 +83,7 @@ class SlurmJobs final : public SchedulerOfNodes {
       begin_trial(job.node);
       argv.push_back("--reservation=" + reservation_of(job.node));
     }
-    run(argv, {}, "#!/bin/sh\nexec " + shell_words(job.command) + "\n");
+    run(argv, {}, "#!/bin/sh\n" + script_for(job));
   }
 
   std::map<std::string, JobStatus> list(const std::stop_token& stop) override {
@@ -119,13 +136,27 @@ class SlurmJobs final : public SchedulerOfNodes {
     return results_ / (name + ".out");
   }
 
+  // Each node writes its own file, so that its results are in sight as they come.
+  [[nodiscard]] std::string script_for(const Submission& job) const {
+    std::string script;
+    for (const NodeTask& task : job.tasks) {
+      const std::string file = file_of(task.name);
+      Strings step{"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + task.node, "--whole", "--mem=0",
+                   "--cpu-bind=none", "--mpi=none", "--propagate=NONE", "--input=none",
+                   "sh", "-c", R"(exec "$@" >>"$0" 2>&1)", file};
+      step.insert(step.end(), task.command.begin(), task.command.end());
+      script += fmt::format("{} 2>>{} &\n", shell_words(step), shell_words({file}));
+    }
+    return job.tasks.empty() ? "exec " + shell_words(job.command) + "\n" : script + "wait\n";
+  }
+
   // No job starts on a drained node, so a reservation takes the drain's place. It comes first, and
-  // outlasts any crash of ours.
+  // outlasts any crash of ours. With FLEX, its job may have a peer from outside it.
   void begin_trial(const std::string& node) {
     if (!is_reserved(node)) {
       run({"scontrol", "create", "reservation", "ReservationName=" + reservation_of(node),
            "Nodes=" + node, "Users=" + this_user_name(), "StartTime=now", "Duration=infinite",
-           "Flags=MAINT,IGNORE_JOBS"});
+           "Flags=MAINT,IGNORE_JOBS,FLEX"});
     }
     uncordon(node);
   }

@@ -18,6 +18,7 @@ struct HostInfo {
   std::string uri;
   std::string pool;
   std::string rack;
+  std::string serial;
   std::string tenant;
   Strings vms;
   Strings nodes;
@@ -31,7 +32,7 @@ struct HostInfo {
   Strings notes;  // what a person must know beyond its state
 };
 BOOST_DESCRIBE_STRUCT(HostInfo, (),
-                      (name, state, profile, uri, pool, rack, tenant, vms, nodes, permits, emulated,
+                      (name, state, profile, uri, pool, rack, serial, tenant, vms, nodes, permits, emulated,
                        needs_person, holds, ticket, validation, has_abandoned_run, notes))
 
 std::vector<HostInfo> describe_hosts(Transaction& store, const std::vector<Host>& hosts);

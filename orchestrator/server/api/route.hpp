@@ -101,6 +101,8 @@ Routes run_routes();
 Routes validation_routes();
 Routes document_routes();
 Routes campaign_routes();
+Routes fabric_routes();
+Routes acceptance_routes();
 Routes ticket_routes();
 Routes baseline_routes();
 Routes capture_routes();

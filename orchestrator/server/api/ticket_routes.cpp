@@ -88,7 +88,7 @@ HttpResponse close(Call& call) {
   Closing closing = tickets::closing_for(ticket, body);
   closing.validates = true;
   try {
-    expect_no_run(store, store.host(ticket.host));
+    expect_no_run(store, {.name = ticket.host});
   } catch (const InputError& error) {
     throw Refusal(Kind::conflict, error.what());
   }

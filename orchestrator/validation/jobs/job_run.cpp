@@ -4,9 +4,11 @@
 
 #include "orchestrator/store/job_records.hpp"
 #include "orchestrator/validation/conclusion.hpp"
+#include "orchestrator/validation/jobs/group_job.hpp"
 #include "orchestrator/validation/jobs/node_output.hpp"
 #include "orchestrator/validation/jobs/preparation.hpp"
 #include "orchestrator/validation/jobs/withdrawal.hpp"
+#include "orchestrator/validation/link_evidence.hpp"
 #include "orchestrator/validation/parts/tracking.hpp"
 #include "results/judge.hpp"
 #include "results/ocp_run.hpp"
@@ -56,8 +58,9 @@ class JobRun {
         run_(std::move(run)),
         order_(decode<Order>(run_.order)),
         host_(run_.journal.hosts.at(0).name),
-        // Kubernetes takes at most 63 characters, and no capitals.
-        name_(fmt::format("{}{}-{}", kJobPrefix, content_id(attempt.request.key), run_.id)),
+        name_(name_of_job(attempt.request.key, run_.id)),
+        shared_(scheduler_.places_groups() ? order_.seat : std::nullopt),
+        job_(shared_ ? name_of_job(shared_->id, "group") : name_),
         dir_(site_.run_dir(run_.id)),
         time_limit_(cluster.settings().time_limit.value_or(time_limit_of(order_.job))) {}
 
@@ -210,7 +213,7 @@ class JobRun {
   std::optional<Ending> advance() {
     const bool is_late = unix_now_ms() >= start_by_ms_;
     const Step step = run_.journal.step;
-    const auto status = step == kUnsubmitted ? std::nullopt : cluster_.status(name_, since_, stop_);
+    const auto status = step == kUnsubmitted ? std::nullopt : cluster_.status(job_, since_, stop_);
     // A job that the scheduler has forgotten has left its output.
     if (!status && step != kSubmitted && scheduler_.output(name_, Extent::last_line).empty()) {
       if (is_late || refusals_ == kMostRefusals) {
@@ -267,20 +270,31 @@ class JobRun {
     return true;
   }
 
+  [[nodiscard]] bool add_tasks(Submission& job, const GroupSeat& seat) const {
+    Store store = open();
+    Transaction transaction = store.read();
+    return add_group_tasks(transaction, cluster_.settings(), seat, job);
+  }
+
   void submit() {
-    const bool is_trial = begin_trial();
+    const bool submits = !shared_ || shared_->index == 0;
+    Submission job{.name = job_,
+                   .node = host_,
+                   .start_within = seconds_until(start_by_ms_),
+                   .time_limit = time_limit_,
+                   .needs_gpus = needs_gpu_image(order_)};
+    if (shared_ && (!submits || !add_tasks(job, *shared_))) {
+      enter(kMaybeSubmitted);
+      return;
+    }
+    job.is_trial = begin_trial();
     const Host host = open().read().host(host_);
     enter(kMaybeSubmitted);
     expect_leases();
     ++refusals_;
     const bool is_taken = try_to([&] {
-      scheduler_.submit({.name = name_,
-                         .node = host_,
-                         .command = command_for(cluster_.settings().program, order_.job, host),
-                         .start_within = seconds_until(start_by_ms_),
-                         .time_limit = time_limit_,
-                         .needs_gpus = needs_gpu_image(order_),
-                         .is_trial = is_trial});
+      job.command = command_for(cluster_.settings().program, order_.job, host);
+      scheduler_.submit(job);
     });
     since_ = std::chrono::steady_clock::now();
     if (is_taken) {
@@ -291,7 +305,7 @@ class JobRun {
   // Each step may be done again by the key's next call, until the verdict is stored.
   queue::Outcome conclude(Ending ending) {
     if (!has_started_ && run_.journal.step != kUnsubmitted) {
-      try_to([&] { cluster_.status(name_, since_, stop_); });  // which finds a pod, for its log
+      try_to([&] { cluster_.status(job_, since_, stop_); });  // which finds a pod, for its log
     }
     std::string output;
     const auto fetch = [&] { output = scheduler_.output(name_, Extent::whole); };
@@ -312,12 +326,15 @@ class JobRun {
       Store store = open();
       Transaction transaction = store.read();
       charge_returned_parts(transaction, folder);
+      add_link_evidence(transaction, folder);
     }
     // While the job still has the node.
     if (const Judgement judgement = judge(folder.read()); judgement.verdict == Verdict::fail) {
       withdraw(*std::ranges::find(judgement.findings, Verdict::fail, &Finding::verdict));
     }
-    end_job();
+    if (!shared_ || !has_end(output) || !is_still_needed(*shared_)) {
+      end_job();
+    }
     Qualification result{.run = folder.finish(), .run_dir = dir_};
     result.was_aborted = was_aborted(result.run);
     write([&](Transaction& transaction) {
@@ -345,12 +362,18 @@ class JobRun {
     persist([&] { align_node(keeper_, host_, run_.id); });
   }
 
+  [[nodiscard]] bool is_still_needed(const GroupSeat& seat) const {
+    Store store = open();
+    Transaction transaction = store.read();
+    return has_member_at_work(transaction, scheduler_, seat);
+  }
+
   // If the scheduler stays out of reach, the job's own deadline ends it.
   void end_job() {
     if (run_.journal.step != kUnsubmitted) {
       persist([&] {
         expect_leases();
-        scheduler_.cancel(name_);
+        scheduler_.cancel(job_);
       });
     }
   }
@@ -420,6 +443,8 @@ class JobRun {
   Order order_;
   const std::string host_;
   const std::string name_;
+  const std::optional<GroupSeat> shared_;  // if its group has one job
+  const std::string job_;
   const fs::path dir_;
   const Seconds time_limit_;
   Lease lease_;

@@ -12,6 +12,7 @@ namespace {
 // A scheduler that runs each job at once, and whose way back for the output may harm it.
 class HarmfulScheduler final : public JobScheduler {
  public:
+  std::string address_of(const std::string& /*node*/) override { return "127.0.0.1"; }
   explicit HarmfulScheduler(const FakeMachine& machine) : machine_(machine) {}
 
   [[nodiscard]] std::string image() const override { return ""; }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "orchestrator/store/job_records.hpp"
+#include "orchestrator/validation/jobs/group_job.hpp"
 #include "orchestrator/validation/settlement.hpp"
 
 namespace requal::jobs {
@@ -56,6 +57,10 @@ queue::Outcome free_host(Cluster& cluster, const queue::Attempt& attempt) {
     }
     const JobStanding before = standing_for(step);
     step.job = job_to_free(attempt, before);
+    if (const auto owed = std::ranges::find_if(before.host.owed, &OwedCheck::needs_peer);
+        owed != before.host.owed.end() && !before.run) {
+      seat_with_a_peer(step, *owed);
+    }
     queue::Outcome outcome = run_job(cluster, step);
     const Host host = standing_for(step).host;
     if (!outcome.last || host.state != HostState::unverified ||

@@ -12,6 +12,13 @@ namespace requal::jobs {
 inline constexpr const char* kJobPrefix = "requal-";
 inline constexpr size_t kMostOutputBytes = 32 * kMiB;
 
+// One node's part in a job of several.
+struct NodeTask {
+  std::string name;  // of its output
+  std::string node;
+  Strings command;
+};
+
 struct Submission {
   std::string name;
   std::string node;
@@ -20,6 +27,7 @@ struct Submission {
   Seconds time_limit{};
   bool needs_gpus = false;
   bool is_trial = false;  // it may pass our own cordon, and no other job may
+  std::vector<NodeTask> tasks;  // in place of `command`, where the scheduler places groups
 };
 
 // `cancelled`: someone took the job away, or took the node from it.
@@ -48,6 +56,11 @@ class JobScheduler {
 
   // Empty where a job runs in no container.
   [[nodiscard]] virtual std::string image() const = 0;
+
+  // Whether it can start one job on several nodes at once. If not, each gets a job of its own.
+  [[nodiscard]] virtual bool places_groups() const { return false; }
+  // At which other nodes reach it.
+  virtual std::string address_of(const std::string& node) = 0;
 
   virtual void submit(const Submission& job) = 0;
   // All of ours that the scheduler remembers, by name.

@@ -33,6 +33,11 @@ Seconds time_limit_of(Job job) {
   for (const CheckJob& check : job.checks) {
     longest_s = std::max(longest_s, check.deadline_s);
   }
+  // A member waits through the steps that it has no part in.
+  const Gathering group = job.gathering.value_or(Gathering());
+  for (const CheckJob& check : job.checks) {
+    longest_s = std::max(longest_s, group.arrival_s + group.step_s + (3 * group.steps * check.estimate_s));
+  }
   return (3 * time_left(job, {.header = job.header}, 0)) + Seconds(longest_s) + kLinger;
 }
 
@@ -64,8 +69,16 @@ Strings command_for(const Strings& program, const Job& job, const Host& host) {
   return command;
 }
 
-Preparation prepare_job(const Site& site, const JobScheduler& scheduler,
-                        const QualifyRequest& request) {
+Preparation prepare_job(const Site& site, JobScheduler& scheduler, QualifyRequest request) {
+  std::map<int, std::string> addresses;
+  request.address_of = [&](int member) {
+    const std::string node = request.seat.value_or(GroupSeat()).hosts.at(member);
+    try {
+      return addresses.contains(member) ? addresses[member] : addresses[member] = scheduler.address_of(node);
+    } catch (const std::runtime_error& error) {
+      throw InputError(error.what());  // or the others would wait while this is tried again
+    }
+  };
   Preparation prepared = prepare(site, request, {});
   Order& order = prepared.order;
   RunHeader& header = order.job.header;

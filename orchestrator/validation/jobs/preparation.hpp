@@ -11,8 +11,7 @@ constexpr Step kMaybeSubmitted = Step::booting;
 constexpr Step kSubmitted = Step::checking;
 
 // Throws InputError for a bad profile or plan.
-Preparation prepare_job(const Site& site, const JobScheduler& scheduler,
-                        const QualifyRequest& request);
+Preparation prepare_job(const Site& site, JobScheduler& scheduler, QualifyRequest request);
 // Stores the run and makes its folder. Throws InputError if the host can have no run now.
 Run open_job_run(Transaction& transaction, const Site& site, Preparation& prepared);
 

@@ -95,7 +95,8 @@ class Planner {
   }
 
   bool lacks_room(const ValidationRequest& request) {
-    return std::ssize(share_of(request)) >= outlook_.at_once;
+    // A group starts whole or not at all, under its campaign's own budget.
+    return !request.choices.seat && std::ssize(share_of(request)) >= outlook_.at_once;
   }
 
   // So that a long line costs no look at each of its hosts.

@@ -43,7 +43,11 @@ function Handling({ ticket }: { ticket: TicketView }) {
           return `Ticket ${id} is closed.`;
         }}
       >
-        <p>If that leaves {ticket.host} unverified, the server validates it.</p>
+        <p>
+          {ticket.host
+            ? `If that leaves ${ticket.host} unverified, the server validates it.`
+            : "If the next scan of the fabric still finds the fault, it opens another ticket."}
+        </p>
         <Choice
           name="resolution"
           label="What was done"
@@ -81,7 +85,8 @@ function Summary({ ticket }: { ticket: TicketView }) {
         of={{
           Host: (
             <span class="list">
-              <HostLink to={ticket.host} /> <Badge is={ticket.host_state} />
+              <HostLink to={ticket.host} />{" "}
+              {ticket.host_state ? <Badge is={ticket.host_state} /> : "none: it is of the fabric"}
             </span>
           ),
           Impact: <Badge is={ticket.impact} />,

@@ -80,7 +80,7 @@ export function Tickets() {
                 empty={`There is no ${open ? "open " : ""}ticket${host && ` of ${host}`}.`}
                 columns={{
                   Ticket: (it) => <TicketLink to={it.id} />,
-                  Host: (it) => <HostLink to={it.host} />,
+                  Host: (it) => (it.host ? <HostLink to={it.host} /> : "the fabric"),
                   Impact: (it) => <Badge is={it.state === "open" ? it.impact : "closed"} />,
                   Fault: (it) => it.title,
                   Response: (it) => <Deadline of={it.response} />,

@@ -23,7 +23,7 @@ export function scopeOf({ pool, rack, hosts, cluster }: CampaignView["spec"]): s
 
 export function planOf({ kind, plan, only }: CampaignView["spec"]): string {
   if (kind !== "validation") {
-    return kind === "fabric" ? "fabric rounds" : "trial of an image";
+    return { fabric: "fabric rounds", groups: "groups", image_trial: "trial of an image" }[kind];
   }
   return (plan || "each pool's own") + (only.length > 0 ? `, only ${only.join(", ")}` : "");
 }

@@ -1,0 +1,39 @@
+#include "orchestrator/validation/link_evidence.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/run_signals.hpp"
+#include "orchestrator/store/fabric_records.hpp"
+
+namespace requal {
+
+void add_link_evidence(Transaction& transaction, RunFolder& folder) {
+  const RunRecord record = folder.read();
+  const std::string label = "fabric";
+  if (folder.has_ended() || record.attempts.empty() ||
+      std::ranges::any_of(record.attempts, [&](auto& it) { return it.id.ends_with("." + label); })) {
+    return;
+  }
+  const Parts rails = parts_of_kinds(record.header.parts, {PartKind::hca});
+  std::vector<Report> reports;
+  for (const HostLinks& links : FabricBook(transaction).links_of(record.header.host)) {
+    for (const fabric::Finding& finding : links.findings) {
+      const auto rail = std::ranges::find(rails, finding.ends.front().position, &Part::position);
+      if (finding.code == fabric::code::kErrors && rail != rails.end() &&
+          links.since_ms >= record.attempts.front().started_ms) {
+        reports.emplace_back(Diagnosis{rail->name, DiagnosisType::fail, finding.code, finding.summary});
+      } else if (finding.code != fabric::code::kHostGone) {
+        reports.emplace_back(Caveat{fmt::format("whether this has been mended, which a scan of the "
+                                                "fabric found at {}: {}",
+                                                format_time(links.read_ms), finding.summary)});
+      }
+    }
+  }
+  for (const RunEvent& event : as_health_attempt(label, reports)) {
+    folder.add(event);
+  }
+}
+
+}  // namespace requal
