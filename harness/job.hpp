@@ -75,7 +75,8 @@ struct Job {
   std::optional<std::vector<DriveGrant>> drive_grants;
 };
 BOOST_DESCRIBE_STRUCT(Job, (),
-                      (header, checks, nccl_topology, peering, gathering, site_faults, fabric, drive_grants))
+                      (header, checks, nccl_topology, peering, gathering, site_faults, fabric,
+                       drive_grants))
 
 inline constexpr const char* kPartialPlanSuffix = " (in part)";
 

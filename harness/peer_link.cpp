@@ -48,7 +48,8 @@ Endpoint PeerLink::ask(PeerRequest request, Seconds patience) {
   throw std::runtime_error("it did not answer within " + format_duration(patience));
 }
 
-void serve_peer_requests(const Endpoint& door, const std::string& secret, const std::stop_token& stop,
+void serve_peer_requests(const Endpoint& door, const std::string& secret,
+                         const std::stop_token& stop,
                          const std::function<void(const PeerRequest&)>& obey) {
   const UniqueFd listener = listen_tcp(door);
   std::optional<LineStream> stream;

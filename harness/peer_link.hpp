@@ -21,7 +21,8 @@ BOOST_DESCRIBE_STRUCT(PeerRequest, (), (check, ordinals, leader))
 class PeerLink {
  public:
   // By the first of `doors` that opens.
-  PeerLink(const std::vector<Endpoint>& doors, const std::string& secret, Seconds patience, const std::stop_token& stop);
+  PeerLink(const std::vector<Endpoint>& doors, const std::string& secret, Seconds patience,
+           const std::stop_token& stop);
 
   // Returns, with the leader, once the peer is starting the check.
   Endpoint ask(PeerRequest request, Seconds patience);
@@ -32,7 +33,8 @@ class PeerLink {
 };
 
 // The peer's end. It waits for as long as the guest lives, which the agent's patience bounds.
-void serve_peer_requests(const Endpoint& door, const std::string& secret, const std::stop_token& stop,
+void serve_peer_requests(const Endpoint& door, const std::string& secret,
+                         const std::stop_token& stop,
                          const std::function<void(const PeerRequest&)>& obey);
 
 }  // namespace requal

@@ -62,7 +62,8 @@ std::string group_address(int number, int ordinal) {
 }
 
 RailNetwork plan_rail_network(const fs::path& root, const Parts& rails, const Fabric& fabric,
-                              const std::optional<Peering>& peering, const std::optional<Gathering>& gathering) {
+                              const std::optional<Peering>& peering,
+                              const std::optional<Gathering>& gathering) {
   RailNetwork network;
   for (const Part& rail : rails) {
     const auto interface = network_interface_of(root, rail);
@@ -90,7 +91,8 @@ RailNetwork plan_rail_network(const fs::path& root, const Parts& rails, const Fa
       const std::string name = bring_up(network, parent, partition);
       network.commands.push_back({"ip", "-4", "address", "flush", "dev", name});
       network.commands.push_back({"ip", "address", "add",
-                                  group_address(gathering->address, rail.ordinal) + "/20", "dev", name});
+                                  group_address(gathering->address, rail.ordinal) + "/20", "dev",
+                                  name});
     } else if (fabric.rails.empty() && peering && rail.ordinal < kRailsPerBlock) {
       const std::string name = bring_up(network, parent, partition);
       const int block = peering->address_block;

@@ -18,6 +18,7 @@ struct RailNetwork {
 
 // Changes nothing. Throws std::runtime_error if the site's addresses leave out a rail.
 RailNetwork plan_rail_network(const fs::path& root, const Parts& rails, const Fabric& fabric,
-                              const std::optional<Peering>& peering, const std::optional<Gathering>& gathering = {});
+                              const std::optional<Peering>& peering,
+                              const std::optional<Gathering>& gathering = {});
 
 }  // namespace requal

@@ -129,19 +129,20 @@ class Runner {
   }
 
   void serve() {
-    serve_peer_requests(machine_.peer_door, secret(), stop_.get_token(), [this](const PeerRequest& request) {
-      const auto known = std::ranges::find(job_.checks, request.check, &CheckJob::name);
-      if (known == job_.checks.end()) {
-        throw std::runtime_error("the other host asked for " + printable(request.check, 80));
-      }
-      CheckJob check = *known;
-      check.group = {request.leader, 2, 0, secret()};
-      Parts parts = parts_for(check, parts_);
-      std::erase_if(parts, [&](const Part& part) {
-        return std::ranges::count(request.ordinals, part.ordinal) == 0;
-      });
-      attempt(check, {.parts = names_of(parts)});
-    });
+    serve_peer_requests(
+        machine_.peer_door, secret(), stop_.get_token(), [this](const PeerRequest& request) {
+          const auto known = std::ranges::find(job_.checks, request.check, &CheckJob::name);
+          if (known == job_.checks.end()) {
+            throw std::runtime_error("the other host asked for " + printable(request.check, 80));
+          }
+          CheckJob check = *known;
+          check.group = {request.leader, 2, 0, secret()};
+          Parts parts = parts_for(check, parts_);
+          std::erase_if(parts, [&](const Part& part) {
+            return std::ranges::count(request.ordinals, part.ordinal) == 0;
+          });
+          attempt(check, {.parts = names_of(parts)});
+        });
   }
 
   // Gives the check its group. If the peer is out of reach, that is all that the attempt says.
@@ -153,7 +154,8 @@ class Runner {
     try {
       const Seconds patience(check.settings.at(kRendezvousLimit.name));
       PeerLink& link =
-          peer_ ? *peer_ : peer_.emplace(machine_.peer_doors, secret(), patience, stop_.get_token());
+          peer_ ? *peer_
+                : peer_.emplace(machine_.peer_doors, secret(), patience, stop_.get_token());
       check.group = {link.ask(request, patience), 2, 1, secret()};
       return true;
     } catch (const std::runtime_error& error) {

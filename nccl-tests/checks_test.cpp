@@ -185,6 +185,20 @@ TEST_F(TwoHosts, MeetWithoutMpiAndAgreeOnTheFigure) {
   }
 }
 
+TEST_F(TwoHosts, OneWithAnotherSecretDoesNotGetTheSeat) {
+  const auto meet = [&](int index, const char* secret, double limit_s) {
+    return std::async(std::launch::async, [=, this] {
+      return hosts.at(index).run(check, {{"meeting_limit", limit_s}}, {leader, 2, index, secret},
+                                 fmt::format("NCCL_HOSTID={}", index));
+    });
+  };
+  auto first = meet(0, "ours", 60);
+  EXPECT_THAT(meet(1, "theirs", 3).get().findings(),
+              ElementsAre("host inconclusive could-not-check"));
+  EXPECT_THAT(meet(1, "ours", 60).get().findings(), IsEmpty());
+  EXPECT_EQ(first.get().number(kHostPart, "ranks"), 4);
+}
+
 TEST_F(TwoHosts, RequiredGpuDirectIsAskedOnlyOfRanksThatUseTheNetwork) {
   for (GpuHost& host : hosts) {
     host.fabric = "require_gpudirect: true";

@@ -97,7 +97,8 @@ bool is_loopback(const Endpoint& endpoint) {
 std::string numeric_address(const std::string& host) {
   const Addresses found = resolve({host});
   std::array<char, NI_MAXHOST> text{};
-  getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0,
+              NI_NUMERICHOST);
   return text.data();
 }
 

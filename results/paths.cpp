@@ -41,7 +41,8 @@ bool is_of_a_path(const RunHeader& header, const Finding& failure) {
       failure.kind == PartKind::gpu || failure.code.ends_with(kNvlinkRecoveries);
   return failure.verdict == Verdict::fail && is_with_peer(header, failure.check) &&
          (failure.code == fault::kRdmaFailed ||
-          (failure.code == fault::kDataCorrupted && (!header.peer.empty() || !header.group.empty())) ||
+          (failure.code == fault::kDataCorrupted &&
+           (!header.peer.empty() || !header.group.empty())) ||
           (failure.code.starts_with("limit-") && !is_of_gpus));
 }
 

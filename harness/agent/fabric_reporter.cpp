@@ -18,20 +18,22 @@ void report_fabric(const FabricSchedule& schedule, const Server& server, const f
   };
   Deadline subnets = next(schedule.subnets, {});
   Deadline own_ports = next(schedule.own_ports, {});
-  for (std::string last_trouble; sleep_for(std::min(subnets.left(), own_ports.left()), stop) &&
-                                 !stop.stop_requested();) {
+  for (std::string last_trouble;
+       sleep_for(std::min(subnets.left(), own_ports.left()), stop) && !stop.stop_requested();) {
     const fabric::ScanOrder order{.reads_subnets = subnets.passed(),
                                   .in_depth = true,
                                   .reads_own_ports = own_ports.passed(),
                                   .root = root};
     std::string trouble;
     try {
-      post(server, fabric::kScanRoute, scan_here(programs_dir(), order, stop), kLongestIntake, stop);
+      post(server, fabric::kScanRoute, scan_here(programs_dir(), order, stop), kLongestIntake,
+           stop);
     } catch (const std::runtime_error& error) {
       trouble = error.what();
     }
     malloc_trim(0);
-    if (std::exchange(last_trouble, trouble) != trouble && !trouble.empty() && !stop.stop_requested()) {
+    if (std::exchange(last_trouble, trouble) != trouble && !trouble.empty() &&
+        !stop.stop_requested()) {
       on_trouble("the fabric was not reported: " + trouble);
     }
     const Seconds wait = trouble.empty() ? kNever : kSoonestRetry;

@@ -40,8 +40,8 @@ void post_by(HttpClient& client, const Server& server, const std::string& route,
   if (!server.token.empty()) {
     headers["authorization"] = "Bearer " + server.token;
   }
-  const HttpResponse response =
-      client.send({"POST", client.url().path + route, headers, std::move(body)}, Deadline(limit), stop);
+  const HttpResponse response = client.send(
+      {"POST", client.url().path + route, headers, std::move(body)}, Deadline(limit), stop);
   if (!response.is_success()) {
     throw std::runtime_error(fmt::format("the server answered with status {}: {}", response.status,
                                          printable(response.body, 200)));

@@ -107,8 +107,10 @@ std::vector<Option> WatchOptions::options() {
       {"--ipmitool-option",
        "A word for ipmitool, as in --ipmitool-option=-Ilanplus; may be repeated",
        &ipmitool_options},
-      {"--scan-fabric", "Read the InfiniBand subnet this often, such as 5min; for one or two hosts", &scan_fabric},
-      {"--scan-ports", "Read this host's cables and LLDP neighbours this often, such as 1h", &scan_ports},
+      {"--scan-fabric", "Read the InfiniBand subnet this often, such as 5min; for one or two hosts",
+       &scan_fabric},
+      {"--scan-ports", "Read this host's cables and LLDP neighbours this often, such as 1h",
+       &scan_ports},
       {"--json", "Print each notice as a line of JSON", &prints_json}};
   std::ranges::move(sources.options(), std::back_inserter(all));
   return all;

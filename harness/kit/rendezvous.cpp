@@ -46,7 +46,8 @@ Rendezvous::Rendezvous(HostGroup group, Seconds patience, std::stop_token stop)
   group_.index == 0 ? gather(patience) : call_leader(patience);
 }
 
-std::optional<std::string> Rendezvous::hear(LineStream& stream, const Deadline& deadline) const try {
+std::optional<std::string> Rendezvous::hear(LineStream& stream, const Deadline& deadline) const
+    try {
   std::optional<std::string> line = stream.receive(next_tick(deadline));
   while (!line && !deadline.passed() && !stop_.stop_requested()) {
     line = stream.receive(next_tick(deadline));
@@ -60,7 +61,8 @@ void Rendezvous::call_leader(Seconds patience) {
   for (const Deadline deadline(patience); others_.empty();) {
     try {
       // Long enough for a lossy link to lose a packet or two.
-      others_.emplace(0, connect_tcp(group_.leader, Deadline(std::min(deadline.left(), kTimeToGreet))));
+      others_.emplace(
+          0, connect_tcp(group_.leader, Deadline(std::min(deadline.left(), kTimeToGreet))));
     } catch (const TimeoutError& error) {  // no check has hung
       if (deadline.passed() || stop_.stop_requested()) {
         throw std::runtime_error(fmt::format("host 0 did not come: {}", error.what()));
@@ -68,8 +70,8 @@ void Rendezvous::call_leader(Seconds patience) {
     }
   }
   if (!prove_secret(others_.at(0), group_.secret, ProofSide::caller, Deadline(patience))) {
-    throw std::runtime_error(
-        fmt::format("whoever listens at {} has another secret, or has left", describe(group_.leader)));
+    throw std::runtime_error(fmt::format("whoever listens at {} has another secret, or has left",
+                                         describe(group_.leader)));
   }
   tell(others_.at(0), greeting(group_, group_.index));
 }

@@ -59,7 +59,9 @@ class ErrorFinder {
     return it_.before.counted_ms != 0 && !uncounted_then_.contains(at) &&
            (link != nullptr ? link->state == LinkState::up : it_.before.map.links.empty());
   }
-  [[nodiscard]] std::string name_of(const PortId& at) const { return describe(end_of(it_.now, at)); }
+  [[nodiscard]] std::string name_of(const PortId& at) const {
+    return describe(end_of(it_.now, at));
+  }
   [[nodiscard]] int64_t rise_of(const PortId& at, size_t counter) const {
     const auto found = rises_.find({at, counter});
     return found != rises_.end() ? found->second : 0;
@@ -78,7 +80,8 @@ class ErrorFinder {
       const int64_t now = reading.count(counter);
       const int64_t then = last != nullptr ? last->count(counter) : 0;
       if (reading.is_saturated(counter)) {
-        saturated_.push_back(fmt::format("{} of {}", kCounters.at(counter).name, name_of(reading.at)));
+        saturated_.push_back(
+            fmt::format("{} of {}", kCounters.at(counter).name, name_of(reading.at)));
       }
       // After a reset, all that it holds is new.
       if (const int64_t rise = now < then ? now : now - then; rise > 0 && was_counted(reading.at)) {
@@ -91,7 +94,8 @@ class ErrorFinder {
   }
 
   void note_resets() {
-    const std::set<PortId> uncounted(it_.now.map().uncounted.begin(), it_.now.map().uncounted.end());
+    const std::set<PortId> uncounted(it_.now.map().uncounted.begin(),
+                                     it_.now.map().uncounted.end());
     for (const Reading& last : it_.before.map.readings) {
       const Reading* reading = it_.now.reading_at(last.at);
       const Link* link = it_.now.link_at(last.at);
@@ -99,7 +103,8 @@ class ErrorFinder {
       for (size_t counter = 0; counter < kCounters.size(); ++counter) {
         has_fallen |= (reading != nullptr ? reading->count(counter) : 0) < last.count(counter);
       }
-      if (has_fallen && link != nullptr && link->state == LinkState::up && !uncounted.contains(last.at)) {
+      if (has_fallen && link != nullptr && link->state == LinkState::up &&
+          !uncounted.contains(last.at)) {
         reset_.push_back(name_of(last.at));
       }
     }
@@ -150,7 +155,8 @@ class ErrorFinder {
     }
     const std::string host = link != nullptr ? it_.rail_of(link->a.node).host : "";
     int64_t fewest = INT64_MAX;
-    for (const Link* other : host.empty() ? std::vector<const Link*>() : it_.links_of_hosts.at(host)) {
+    for (const Link* other :
+         host.empty() ? std::vector<const Link*>() : it_.links_of_hosts.at(host)) {
       fewest = other != link && other->state == LinkState::up ? std::min(fewest, losses_of(*other))
                                                               : fewest;
     }
@@ -161,9 +167,8 @@ class ErrorFinder {
 
   void judge(const PortId& at, size_t counter, int64_t rise) {
     const CounterKind& kind = kCounters.at(counter);
-    const std::string what =
-        fmt::format("{} counted {} {} in {}", name_of(at), rise, kind.words,
-                    format_duration(Seconds(std::max(seconds_, 1.0))));
+    const std::string what = fmt::format("{} counted {} {} in {}", name_of(at), rise, kind.words,
+                                         format_duration(Seconds(std::max(seconds_, 1.0))));
     if (counter == kLinkDowned && is_flapping(at, rise)) {
       keep(at, {4, code::kFlapping, what});
     } else if (counter != kLinkDowned && has_retrained(at)) {
@@ -181,12 +186,12 @@ class ErrorFinder {
     } else if (rates.size() == kRisesInARow && rates[0] > 0 && rates[1] > 1.5 * rates[0] &&
                rates[2] > 1.5 * rates[1] && trend.count >= kFewestToStandOut) {
       keep(at, {2, code::kClimbing,
-                fmt::format("{}, and the rate has risen from {:.0f} to {:.0f} to {:.0f} an hour", what,
-                            rates[0], rates[1], rates[2])});
+                fmt::format("{}, and the rate has risen from {:.0f} to {:.0f} to {:.0f} an hour",
+                            what, rates[0], rates[1], rates[2])});
     } else if (trend.count >= kFewestToStandOut * (median_of(counter) + 1)) {
       keep(at, {1, code::kOutlier,
-                fmt::format("{}. That makes {:.0f} in the last hour, and most ports have {:.0f}", what,
-                            trend.count, median_of(counter))});
+                fmt::format("{}. That makes {:.0f} in the last hour, and most ports have {:.0f}",
+                            what, trend.count, median_of(counter))});
     }
   }
 
@@ -201,8 +206,11 @@ class ErrorFinder {
     if (const Link* link = it_.now.link_at(port)) {
       it_.add(*link, trouble.code, trouble.what);
     } else {
-      it_.survey.findings.push_back({trouble.code, trouble.what, {end_of(it_.now, port)},
-                                     key_of({port}), !it_.now.node(port.node).is_switch});
+      it_.survey.findings.push_back({trouble.code,
+                                     trouble.what,
+                                     {end_of(it_.now, port)},
+                                     key_of({port}),
+                                     !it_.now.node(port.node).is_switch});
     }
   }
 
@@ -213,7 +221,8 @@ class ErrorFinder {
       }
     };
     if (it_.before.counted_ms == 0) {
-      it_.survey.notes.emplace_back("This is a first reading. The next scan gives rates of errors.");
+      it_.survey.notes.emplace_back(
+          "This is a first reading. The next scan gives rates of errors.");
     }
     note(historic_, "The errors that {} had counted by now are history, and are not judged.");
     note(reset_, "The counters of {} were reset since the last scan.");
@@ -221,7 +230,8 @@ class ErrorFinder {
          "The link of {} trained again, so its errors since the last scan are not judged.");
     if (!saturated_.empty()) {
       it_.survey.unread.push_back(
-          some_of(saturated_) + ": saturated, and so blind until `perfquery -R LID PORT` resets it");
+          some_of(saturated_) +
+          ": saturated, and so blind until `perfquery -R LID PORT` resets it");
     }
   }
 

@@ -34,8 +34,8 @@ void compare_with(const Inspection& it, const Link& link, const Shape& usual) {
   const std::string own = speed_of(link.lanes, link.lane_gbps);
   const auto falls_short_of = [&](const Shape& other, const std::string& where) {
     const bool is_narrow = link.lanes > 0 && link.lanes < other.first;
-    const bool is_short = std::max(link.lanes, 1) * link.lane_gbps <
-                          std::max(other.first, 1) * other.second;
+    const bool is_short =
+        std::max(link.lanes, 1) * link.lane_gbps < std::max(other.first, 1) * other.second;
     if (is_short) {
       it.add(link, is_narrow ? code::kNarrow : code::kSlow,
              fmt::format("it runs at {}, {} {}", own, where, speed_of(other.first, other.second)));
@@ -59,10 +59,10 @@ void find_slow_links(const Inspection& it) {
     for (const Link* link : links) {
       ++counts[{link->lanes, link->lane_gbps}];
     }
-    const Shape usual = std::ranges::max_element(counts, {}, [](const auto& entry) {
-                          return std::pair(entry.second,
-                                           std::max(entry.first.first, 1) * entry.first.second);
-                        })->first;
+    const Shape usual =
+        std::ranges::max_element(counts, {}, [](const auto& entry) {
+          return std::pair(entry.second, std::max(entry.first.first, 1) * entry.first.second);
+        })->first;
     for (const Link* link : links) {
       compare_with(it, *link, usual);
     }
@@ -194,7 +194,8 @@ std::string describe(const End& end) {
   const std::string port = end.port != 0 ? std::to_string(end.port) : end.port_name;
   // A description need not say whose port it is.
   const bool says_whose = end.host.empty() || end.node.starts_with(end.host + " ");
-  return (says_whose ? end.node : end.host + " " + end.part) + (port.empty() ? "" : " port " + port) +
+  return (says_whose ? end.node : end.host + " " + end.part) +
+         (port.empty() ? "" : " port " + port) +
          (end.cable.empty() ? "" : " (cable " + end.cable + ")");
 }
 

@@ -1,6 +1,7 @@
 // Links that an earlier scan saw and this one lacks. Those that went with a switch, or with a host,
 // are one finding.
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -63,19 +64,22 @@ void report_switches(const Inspection& it, uint64_t root, const std::vector<cons
   for (const uint64_t guid : switches) {
     names.push_back(finding.ends.emplace_back(end_of(it.now, {guid})).node);
   }
-  finding.summary = fmt::format(
-      "{} {} gone, with {} links{}", some_of(names), names.size() == 1 ? "has" : "have", links.size(),
-      hosts.empty() ? "" : fmt::format(". That cuts off a rail of {}", some_of({hosts.begin(), hosts.end()})));
+  finding.summary = fmt::format("{} {} gone, with {} links{}", some_of(names),
+                                names.size() == 1 ? "has" : "have", links.size(),
+                                hosts.empty() ? ""
+                                              : fmt::format(". That cuts off a rail of {}",
+                                                            some_of({hosts.begin(), hosts.end()})));
   it.survey.findings.push_back(finding);
 }
 
 void report_host(const Inspection& it, const std::string& host,
                  const std::vector<const Link*>& links) {
-  Finding finding{code::kHostGone,
-                  fmt::format("all {} rails of {} have gone, so it is probably off", links.size(), host),
-                  {},
-                  host,
-                  true};
+  Finding finding{
+      code::kHostGone,
+      fmt::format("all {} rails of {} have gone, so it is probably off", links.size(), host),
+      {},
+      host,
+      true};
   for (const Link* link : links) {
     finding.ends.insert(finding.ends.end(), {end_of(it.now, link->a), end_of(it.now, link->b)});
   }
@@ -143,7 +147,8 @@ void find_lost_links(const Inspection& it) {
       continue;
     }
     if (is_absent(link.a.node) || is_absent(link.b.node)) {
-      by_island[islands.root_of(is_absent(link.b.node) ? link.b.node : link.a.node)].push_back(&link);
+      by_island[islands.root_of(is_absent(link.b.node) ? link.b.node : link.a.node)].push_back(
+          &link);
     } else {
       by_host[it.rail_of(link.a.node).host].push_back(&link);
     }

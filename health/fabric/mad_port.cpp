@@ -87,7 +87,8 @@ void MadPort::finish() {
     }
     auto* mad = static_cast<uint8_t*>(umad_get_mad(packet.data()));
     // The kernel has its own use for the upper half.
-    const auto entry = awaited.extract(static_cast<uint32_t>(mad_get_field64(mad, 0, IB_MAD_TRID_F)));
+    const auto entry =
+        awaited.extract(static_cast<uint32_t>(mad_get_field64(mad, 0, IB_MAD_TRID_F)));
     if (entry) {
       const bool is_good =
           umad_status(packet.data()) == 0 && mad_get_field(mad, 0, IB_DRSMP_STATUS_F) == 0;

@@ -21,7 +21,8 @@ class MadPort {
 
   // These two only queue a query. An answer may queue more.
   void ask_counters(int lid, unsigned attribute, int port, Answered answered);
-  void ask_switch(const ib_portid_t& path, unsigned attribute, unsigned modifier, Answered answered);
+  void ask_switch(const ib_portid_t& path, unsigned attribute, unsigned modifier,
+                  Answered answered);
   // Until all are answered, or have timed out. Throws std::runtime_error.
   void finish();
 

@@ -47,7 +47,8 @@ std::string key_of(const Link& link) {
 }
 
 std::string speed_of(int lanes, double lane_gbps) {
-  const auto* named = std::ranges::find_if(kSpeeds, [&](auto& it) { return it.second == lane_gbps; });
+  const auto* named =
+      std::ranges::find_if(kSpeeds, [&](auto& it) { return it.second == lane_gbps; });
   return lanes > 0 && named != kSpeeds.end()
              ? fmt::format("{}x {}", lanes, named->first)
              : fmt::format("{:g} Gb/s", std::max(lanes, 1) * lane_gbps);
@@ -93,8 +94,9 @@ const Cable* MapIndex::cable_at(const PortId& port) const { return pointer_in(ca
 
 void normalise(Map& map) {
   std::unordered_map<uint64_t, bool> switches;
-  std::erase_if(map.nodes,
-                [&](const Node& node) { return !switches.emplace(node.guid, node.is_switch).second; });
+  std::erase_if(map.nodes, [&](const Node& node) {
+    return !switches.emplace(node.guid, node.is_switch).second;
+  });
   for (Node& node : map.nodes) {
     node.description = printable(trim(node.description), kLongestText);
     node.host = node.part = node.position = "";

@@ -1,5 +1,6 @@
 // Cables in the wrong port, or in none: by a plan, and where that is silent by what the others do.
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -17,7 +18,8 @@ constexpr size_t kToMakeARule = 3;
 void report_missing(const Inspection& it, std::vector<End> ends, bool is_of_a_host,
                     const std::string& why) {
   const std::string subject = fmt::format("{} to {}", describe(ends[0]), describe(ends[1]));
-  it.survey.findings.push_back({code::kLinkMissing, fmt::format("{}: there is no link, {}", subject, why),
+  it.survey.findings.push_back({code::kLinkMissing,
+                                fmt::format("{}: there is no link, {}", subject, why),
                                 std::move(ends), subject, is_of_a_host});
 }
 
@@ -61,8 +63,9 @@ class PlanChecker {
       }
     }
     if (unmatched > 0) {
-      it_.survey.notes.push_back(fmt::format(
-          "{} of the cabling plan's {} cables have neither end on this network.", unmatched, plan.size()));
+      it_.survey.notes.push_back(
+          fmt::format("{} of the cabling plan's {} cables have neither end on this network.",
+                      unmatched, plan.size()));
     }
     return planned_;
   }
@@ -106,7 +109,9 @@ class PlanChecker {
     std::vector<End> ends{end_for(cable.from, from), end_for(cable.to, to)};
     const std::string line = fmt::format("line {} of the cabling plan", cable.line);
     if (at_from == nullptr && at_to == nullptr) {
-      const auto is_switch = [&](const auto& port) { return port && it_.now.node(port->node).is_switch; };
+      const auto is_switch = [&](const auto& port) {
+        return port && it_.now.node(port->node).is_switch;
+      };
       if (is_switch(from) && !is_switch(to)) {
         std::swap(ends[0], ends[1]);
       }
@@ -184,8 +189,9 @@ class RailChecker {
     size_t most = 0;
     for (const auto& [other, count] : shared) {
       const Leaves& usual = other->first;
-      const bool is_like = 2 * way.first.size() > usual.size() && usual.size() > 1 &&
-                           std::ranges::includes(std::views::keys(usual), std::views::keys(way.first));
+      const bool is_like =
+          2 * way.first.size() > usual.size() && usual.size() > 1 &&
+          std::ranges::includes(std::views::keys(usual), std::views::keys(way.first));
       if (is_like && other->second.size() >= kToMakeARule * way.second.size() && count >= most) {
         best = count > most ? other : nullptr;
         most = count;
@@ -202,7 +208,8 @@ class RailChecker {
     };
     for (const Link* link : links) {
       const uint64_t usual = rule.first.at(it_.rail_of(link->a.node).rail);
-      if (usual != link->b.node && link->state == LinkState::up && !planned_.contains(link->a.node)) {
+      if (usual != link->b.node && link->state == LinkState::up &&
+          !planned_.contains(link->a.node)) {
         it_.add(*link, code::kMiscabled, others(usual));
       }
     }
@@ -265,15 +272,17 @@ void find_missing_uplinks(const Inspection& it, const std::set<uint64_t>& planne
     for (const auto& [port, spine] : usual) {
       if (!used[leaf].contains(port) && !planned.contains(leaf) &&
           std::ranges::count(it.now.map().silent, PortId{leaf, port}) == 0) {
-        report_missing(it, {end_of(it.now, {leaf, port}), end_of(it.now, {spine, only_gap_in(used[spine])})},
-                       false, fmt::format("and {} leaves like it have one there", others));
+        report_missing(
+            it, {end_of(it.now, {leaf, port}), end_of(it.now, {spine, only_gap_in(used[spine])})},
+            false, fmt::format("and {} leaves like it have one there", others));
       }
     }
   };
   for (const auto& way : ways) {
     const auto rule = std::ranges::find_if(ways, [&](const auto& other) {
       return other.second.size() >= kToMakeARule * way.second.size() &&
-             2 * way.first.size() > other.first.size() && std::ranges::includes(other.first, way.first);
+             2 * way.first.size() > other.first.size() &&
+             std::ranges::includes(other.first, way.first);
     });
     for (const uint64_t leaf : rule != ways.end() ? way.second : std::vector<uint64_t>()) {
       report(leaf, rule->first, rule->second.size());
@@ -284,7 +293,8 @@ void find_missing_uplinks(const Inspection& it, const std::set<uint64_t>& planne
 }  // namespace
 
 void find_miscabling(const Inspection& inspection, const CablingPlan& plan) {
-  const std::set<uint64_t> planned = plan.empty() ? std::set<uint64_t>() : PlanChecker(inspection).check(plan);
+  const std::set<uint64_t> planned =
+      plan.empty() ? std::set<uint64_t>() : PlanChecker(inspection).check(plan);
   RailChecker(inspection, planned).run();
   find_missing_uplinks(inspection, planned);
 }

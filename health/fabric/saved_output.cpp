@@ -42,7 +42,8 @@ class OutputReader {
       }
     }
     if (known_lines_ == known_before) {
-      throw InputError(output.name + " holds no output of ibnetdiscover, iblinkinfo or ibqueryerrors");
+      throw InputError(output.name +
+                       " holds no output of ibnetdiscover, iblinkinfo or ibqueryerrors");
     }
     if (std::exchange(awaits_summary_, false)) {
       throw InputError(output.name + " is cut off: ibqueryerrors ends with a summary");
@@ -57,8 +58,9 @@ class OutputReader {
     // Each tool lists a link from both ends, so a node that lacks its own entry was cut off.
     for (const Link& link : map_.links) {
       if (!nodes_.contains(link.b.node)) {
-        throw InputError(fmt::format("the output is cut off: it has a link to {}, and not that node",
-                                     format_guid(link.b.node)));
+        throw InputError(
+            fmt::format("the output is cut off: it has a link to {}, and not that node",
+                        format_guid(link.b.node)));
       }
     }
     std::ranges::transform(readings_, std::back_inserter(map_.readings),
@@ -176,8 +178,10 @@ class OutputReader {
     if (RE2::FullMatch(line, filter_line_, &rest)) {
       for (const CounterKind& counter : kCounters) {
         if (contains(rest, counter.name) && !contains(rest, counter.name + std::string(" = 0]"))) {
-          map_.unread.push_back(fmt::format("{}, which ibqueryerrors was told to leave out in part "
-                                            "or whole", counter.name));
+          map_.unread.push_back(
+              fmt::format("{}, which ibqueryerrors was told to leave out in part "
+                          "or whole",
+                          counter.name));
         }
       }
       return true;
@@ -200,7 +204,8 @@ class OutputReader {
     std::string name;
     std::string in_units;
     int64_t count = 0;
-    for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, count_, &name, &count, &in_units);) {
+    for (re2::StringPiece rest(text);
+         RE2::FindAndConsume(&rest, count_, &name, &count, &in_units);) {
       const auto* kind = std::ranges::find(kCounters, name, &CounterKind::name);
       if (kind != kCounters.end()) {
         reading.counts[kind - kCounters.begin()] = count;
@@ -220,11 +225,13 @@ class OutputReader {
       const std::string description(trim(link.far_description));
       const bool has_lid = link.far_lid != 0 && by_lid.contains(link.far_lid);
       if (!has_lid && !by_description.contains(description)) {
-        throw InputError(fmt::format("the output is cut off: it has a link to \"{}\", and not that node",
-                                     printable(description, 80)));
+        throw InputError(
+            fmt::format("the output is cut off: it has a link to \"{}\", and not that node",
+                        printable(description, 80)));
       }
       if (has_lid || by_description.count(description) == 1) {  // or its other end lists it
-        const uint64_t far = has_lid ? by_lid[link.far_lid] : by_description.find(description)->second;
+        const uint64_t far =
+            has_lid ? by_lid[link.far_lid] : by_description.find(description)->second;
         map_.links.push_back({link.near, {far, link.far_port}, link.lanes, link.lane_gbps});
       }
     }

@@ -67,7 +67,8 @@ double lane_gbps_of(ibnd_port& port) {
                       ((port.info[56] >> 5U) & 3U) == 1;
   const unsigned extended =
       (mask & kHasExtendedSpeeds) != 0 ? field(port.info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F) : 0;
-  const unsigned bit = extended != 0 ? extended << 3U : field(port.info, IB_PORT_LINK_SPEED_ACTIVE_F);
+  const unsigned bit =
+      extended != 0 ? extended << 3U : field(port.info, IB_PORT_LINK_SPEED_ACTIVE_F);
   constexpr std::array kNames{"SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR"};
   const auto index = static_cast<size_t>(std::countr_zero(bit));
   return lane_speed_named(is_xdr ? "XDR" : index < kNames.size() ? kNames.at(index) : "");
@@ -268,7 +269,8 @@ std::vector<LocalPort> linked_ports(const std::string& wanted) {
       umad_get_ca_device_list(), umad_free_ca_device_list);
   for (const umad_device_node* device = devices.get(); device != nullptr; device = device->next) {
     umad_ca_t adapter{};
-    if (!is_one_of(wanted, {"", device->ca_name}) || health::manages_nvswitches(fs::path("/sys/class/infiniband") / device->ca_name) ||
+    if (!is_one_of(wanted, {"", device->ca_name}) ||
+        health::manages_nvswitches(fs::path("/sys/class/infiniband") / device->ca_name) ||
         umad_get_ca(device->ca_name, &adapter) < 0) {
       continue;
     }

@@ -30,18 +30,22 @@ struct DeliveryArguments {
 };
 
 std::string status_line(const AcceptanceStatus& it) {
-  return printable(fmt::format("{}, pass {}: {}{}{}", it.name, it.pass, replace_all(name_of(it.stage), "_", "-"),
+  return printable(fmt::format("{}, pass {}: {}{}{}", it.name, it.pass,
+                               replace_all(name_of(it.stage), "_", "-"),
                                it.campaign == 0 ? "" : fmt::format(" (campaign {})", it.campaign),
-                               it.progress.empty() ? "" : ": " + it.progress)) + "\n";
+                               it.progress.empty() ? "" : ": " + it.progress)) +
+         "\n";
 }
 
-ExitStatus write_document(const Session& session, const std::string& name, const std::string& given_folder) {
+ExitStatus write_document(const Session& session, const std::string& name,
+                          const std::string& given_folder) {
   constexpr Seconds kLongestDownload{300};
   const api::Client client = session.api().waiting_up_to(kLongestDownload);
   const Strings route{"deliveries", name, "document"};
   json::value answer = client.call("GET", route);
   const auto document = from_json<acceptance::Document>(answer);
-  const fs::path folder = given_folder.empty() ? "delivery-" + replace_all(document.name, "/", "_") : given_folder;
+  const fs::path folder =
+      given_folder.empty() ? "delivery-" + replace_all(document.name, "/", "_") : given_folder;
   write_file(folder / "acceptance.json", pretty_json(answer));
   write_file(folder / "evidence.sha256", document.evidence);
   for (const std::string format : {"html", "csv"}) {
@@ -59,9 +63,12 @@ ExitStatus write_document(const Session& session, const std::string& name, const
     }
   }
   answer.as_object()["folder"] = folder.string();
-  session.print(answer, printable(fmt::format("Delivery {}: {}. {}.", document.name, upper(name_of(document.verdict)), summary_of(document))) +
-                            "\n" + format_table(rows, "  ") +
-                            fmt::format("Document: {}, with its CSV and JSON beside it\n", printable((folder / "acceptance.html").string())));
+  session.print(answer,
+                printable(fmt::format("Delivery {}: {}. {}.", document.name,
+                                      upper(name_of(document.verdict)), summary_of(document))) +
+                    "\n" + format_table(rows, "  ") +
+                    fmt::format("Document: {}, with its CSV and JSON beside it\n",
+                                printable((folder / "acceptance.html").string())));
   return status_of(document.verdict);
 }
 
@@ -69,12 +76,14 @@ ExitStatus write_document(const Session& session, const std::string& name, const
 AcceptanceStatus follow_acceptance(const Session& session, AcceptanceStatus status) {
   constexpr Seconds kTimeToRestart{300};
   Deadline patience(kTimeToRestart);
-  for (std::string said; status.stage != AcceptanceStage::done && !status.is_paused && !patience.passed() &&
+  for (std::string said; status.stage != AcceptanceStage::done && !status.is_paused &&
+                         !patience.passed() &&
                          sleep_for(Seconds(status.hosts > 1000 ? 5 : 0.5), session.stop());) {
     std::string line = "No server answers. The acceptance goes on when one does.\n";
     try {
       if (session.has_server()) {
-        status = from_json<AcceptanceStatus>(session.api().call("GET", {"deliveries", status.name}));
+        status =
+            from_json<AcceptanceStatus>(session.api().call("GET", {"deliveries", status.name}));
         line = status_line(status);
         patience = Deadline(kTimeToRestart);
       }
@@ -115,15 +124,21 @@ ExitStatus accept_delivery(const Session& session, const DeliveryArguments& argu
     session.api().call("PUT", route, order, dry_run_query(true));
     server::Settings settings;
     settings.listen.port = 0;
-    own_server.emplace(session.site(), std::move(settings), health::FaultCatalog(health::read_site_faults()),
+    own_server.emplace(session.site(), std::move(settings),
+                       health::FaultCatalog(health::read_site_faults()),
                        [](const remediation::Event& /*event*/) {});
   }
-  const json::value answer = session.api().call("PUT", route, order, dry_run_query(arguments.dry_run));
+  const json::value answer =
+      session.api().call("PUT", route, order, dry_run_query(arguments.dry_run));
   auto status = from_json<AcceptanceStatus>(answer);
   const std::string opening =
-      printable(fmt::format("{}Pass {} of {} covers {} of its {} hosts{}.", arguments.dry_run ? "Dry run: nothing was started. " : "",
-                            status.pass, status.name, status.due.size(), status.hosts,
-                            status.due.empty() || std::ssize(status.due) == status.hosts ? "" : ": " + fabric::some_of(status.due))) + "\n";
+      printable(fmt::format("{}Pass {} of {} covers {} of its {} hosts{}.",
+                            arguments.dry_run ? "Dry run: nothing was started. " : "", status.pass,
+                            status.name, status.due.size(), status.hosts,
+                            status.due.empty() || std::ssize(status.due) == status.hosts
+                                ? ""
+                                : ": " + fabric::some_of(status.due))) +
+      "\n";
   if (arguments.dry_run || arguments.goes_on_alone) {
     return session.print(answer, opening);
   }
@@ -133,8 +148,11 @@ ExitStatus accept_delivery(const Session& session, const DeliveryArguments& argu
     return write_document(session, status.name, arguments.folder);
   }
   session.print(to_json(status),
-                status.is_paused ? fmt::format("Campaign {0} has paused. See `requal campaign show {0}`, resume it, and give this command again.\n", status.campaign)
-                                 : "The acceptance is not over. The same command takes it up again.\n");
+                status.is_paused
+                    ? fmt::format("Campaign {0} has paused. See `requal campaign show {0}`, resume "
+                                  "it, and give this command again.\n",
+                                  status.campaign)
+                    : "The acceptance is not over. The same command takes it up again.\n");
   return ExitStatus::inconclusive;
 }
 
@@ -151,7 +169,8 @@ ExitStatus show_delivery(const Session& session, const DeliveryArguments& argume
 ExitStatus list_deliveries(const Session& session) {
   const auto row = [](const json::value& item) -> Strings {
     const auto it = from_json<AcceptanceStatus>(item);
-    return {it.name, std::to_string(it.hosts), std::to_string(it.pass), replace_all(name_of(it.stage), "_", "-"), it.progress};
+    return {it.name, std::to_string(it.hosts), std::to_string(it.pass),
+            replace_all(name_of(it.stage), "_", "-"), it.progress};
   };
   return print_list(session, {.path = {"deliveries"},
                               .name = "deliveries",
@@ -171,29 +190,40 @@ Commands acceptance_commands() {
   const auto given = std::make_shared<DeliveryArguments>();
   CampaignSpec& spec = given->spec;
   const Option name{"NAME", "As `delivery list` shows it", &given->name, true};
-  const Option folder{"--out", "The folder for the document; by default delivery-NAME", &given->folder};
+  const Option folder{"--out", "The folder for the document; by default delivery-NAME",
+                      &given->folder};
   return {
       {"accept",
-       "Take a delivery through inventory, the map, burn-in and groups, and write the vendor's document",
+       "Take a delivery through inventory, the map, burn-in and groups, and write the vendor's "
+       "document",
        {{"--pool", "The hosts of this pool", &spec.pool},
         {"--rack", "The hosts of this rack", &spec.rack},
         {"--hosts", "A list, such as 'gpu[001-064]'", &spec.hosts},
         {"--cluster", "Run as exclusive jobs of this bare-metal cluster", &spec.cluster},
         {"--name", "Of the delivery; by default its hosts, rack or pool", &given->name},
-        {"--packing-list", "CSV with the column serial, and perhaps host, kind, model and firmware", &given->packing_list},
+        {"--packing-list", "CSV with the column serial, and perhaps host, kind, model and firmware",
+         &given->packing_list},
         {"--plan", "Of the burn-in; by default acceptance, which takes a day", &given->plan},
         {"--duration", "Of the burn-in's soak, or with none of each check", &given->duration},
         {"--per-pool", "Hosts under test at once; by default 256", &spec.per_pool},
         {"--per-rack", "The same of a rack; by default 4", &spec.per_rack},
-        {"--power-steps", "Burn-ins at once whose plan has gpu-power; by default 1", &spec.power_steps},
+        {"--power-steps", "Burn-ins at once whose plan has gpu-power; by default 1",
+         &spec.power_steps},
         folder,
-        {"--no-wait", "Leave it to the server; `delivery show` writes the document", &given->goes_on_alone},
+        {"--no-wait", "Leave it to the server; `delivery show` writes the document",
+         &given->goes_on_alone},
         {"--dry-run", "Say which hosts it would cover, and start nothing", &given->dry_run}},
        given_to(given, accept_delivery)},
       {"delivery", "Deliveries that `accept` has taken on"},
       {"delivery list", "List them, and how far each has got", {}, list_deliveries},
-      {"delivery show", "Show how far one has got, or write its document", {name, folder}, given_to(given, show_delivery)},
-      {"delivery cancel", "End one, with what it has found so far", {name}, given_to(given, cancel_delivery)}};
+      {"delivery show",
+       "Show how far one has got, or write its document",
+       {name, folder},
+       given_to(given, show_delivery)},
+      {"delivery cancel",
+       "End one, with what it has found so far",
+       {name},
+       given_to(given, cancel_delivery)}};
 }
 
 }  // namespace requal::cli

@@ -212,7 +212,8 @@ Commands campaign_commands() {
       {"--hosts", "A list, such as 'gpu[001-128]'", &spec.hosts},
       {"--cluster", "Run as exclusive jobs of this bare-metal cluster", &spec.cluster},
       {"--fabric", "Pair the hosts in rounds, to find bad links", &given->is_fabric},
- {"--groups", "Load each leaf, then across leaves, then all, and name the bad host or cable", &given->in_groups}};
+      {"--groups", "Load each leaf, then across leaves, then all, and name the bad host or cable",
+       &given->in_groups}};
   std::vector<Option> timed{
       name,
       {"--cron", "When, such as '0 1 * * *'", &given->cron, true},

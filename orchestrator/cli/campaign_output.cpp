@@ -41,7 +41,8 @@ Tally counts_of(const Campaign& campaign) { return campaign.digest.value_or(Dige
 std::string groups_text(const GroupProgress& groups) {
   const auto lines = [](const std::string& title, const Strings& texts) {
     std::vector<Strings> rows;
-    std::ranges::transform(texts, std::back_inserter(rows), [](auto& text) { return Strings{text}; });
+    std::ranges::transform(texts, std::back_inserter(rows),
+                           [](auto& text) { return Strings{text}; });
     return section(title, rows, 0);
   };
   Strings bad;
@@ -50,8 +51,9 @@ std::string groups_text(const GroupProgress& groups) {
   }
   return lines("Bad links between switches", bad) +
          lines("Faults that could not be placed", groups.unplaced) +
-         lines(fmt::format("Links that were not loaded, by the {}: {}", groups.has_counters ? "counters" : "routes",
-                           groups.idle_link_count), groups.idle_links) +
+         lines(fmt::format("Links that were not loaded, by the {}: {}",
+                           groups.has_counters ? "counters" : "routes", groups.idle_link_count),
+               groups.idle_links) +
          lines("Not checked", groups.not_checked);
 }
 
@@ -68,7 +70,8 @@ std::string digest_text(const Digest& digest) {
     }
     text += section(title, rows, count_of(digest.counts, state));
   }
-  text += tally_section("Not reached", digest.not_reached) + groups_text(digest.groups.value_or(GroupProgress()));
+  text += tally_section("Not reached", digest.not_reached) +
+          groups_text(digest.groups.value_or(GroupProgress()));
   if (digest.previous == 0) {
     return text;
   }
@@ -110,8 +113,10 @@ std::string campaign_text(const Campaign& it) {
       {"Started:", fmt::format("{}, by {}", local_time_or_none(it.started_ms), it.started_by)},
       {"Window closes:", it.is_open() ? local_time_or_none(it.closes_ms) : ""},
       {"Ended:", local_time_or_none(it.ended_ms)},
-      {"Rounds:", digest.groups ? fmt::format("{}, with {} groups of up to {} hosts", digest.groups->rounds,
-                                              digest.groups->groups, digest.groups->largest_group) : ""},
+      {"Rounds:", digest.groups
+                      ? fmt::format("{}, with {} groups of up to {} hosts", digest.groups->rounds,
+                                    digest.groups->groups, digest.groups->largest_group)
+                      : ""},
       {"Hosts:", it.is_enrolled || !it.is_open() ? campaigns::summary_of(digest.counts)
                                                  : "not all enrolled yet"}};
   std::erase_if(facts, [](const Strings& row) { return row[1].empty(); });

@@ -69,7 +69,7 @@ std::vector<Strings> facts_of_host(const json::value& host) {
                              {"Pool", text_member(host, "pool") + ", which requires " +
                                           text_member(host, "required_plan")},
                              {"Rack", text_member(host, "rack")},
- {"Serial", text_member(host, "serial")},
+                             {"Serial", text_member(host, "serial")},
                              {"VMs", joined_member(host, "vms")},
                              {"Nodes", joined_member(host, "nodes")},
                              {"Must pass", joined_member(host, "must_pass")}};
@@ -172,7 +172,7 @@ ExitStatus import_host_file(const Session& session, const HostArguments& argumen
           .call("POST", {"sheets", "hosts"},
                 json::object{{"text", read_csv_text(arguments.file, kMostInventoryBytes)},
                              {"file", arguments.file},
- {"profile", document_reference(arguments.profile)},
+                             {"profile", document_reference(arguments.profile)},
                              {"folder", fs::absolute(arguments.file).parent_path().string()}},
                 dry_run_query(arguments.dry_run));
   const auto summary = from_json<ImportSummary>(answer);
@@ -251,7 +251,8 @@ Commands inventory_commands(const GivenHost& given, const Option& name, const Op
            "Add or update hosts from a CSV file: all rows or none",
            {{"FILE", "With the columns name and profile, and perhaps uri, pool, rack and serial",
              &given->file, true},
-            {"--profile", "For each row that names none; the column is then not needed", &given->profile},
+            {"--profile", "For each row that names none; the column is then not needed",
+             &given->profile},
             dry_run},
            given_to(given, import_host_file)},
           {"host export",

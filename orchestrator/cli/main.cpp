@@ -19,7 +19,7 @@ Commands all_commands() {
         repair_commands,   policy_commands,  record_commands,     campaign_commands,
         baseline_commands, part_commands,    window_commands,     report_commands,
         store_commands,    lab_commands,     image_pin_commands,  demo_commands,
-        capture_commands,  queue_commands, fabric_commands, acceptance_commands}) {
+        capture_commands,  queue_commands,   fabric_commands,     acceptance_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

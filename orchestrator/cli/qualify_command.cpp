@@ -155,8 +155,9 @@ Strings hosts_meant(const Session& session, const QualifyArguments& arguments) {
   if (arguments.hosts.empty() == arguments.pool.empty()) {
     throw InputError("give one or more hosts, a range such as 'gpu[001-064]', or --pool");
   }
-  const bool has_ranges = std::ranges::any_of(
-      arguments.hosts, [](const std::string& word) { return word.find_first_of("[,") != word.npos; });
+  const bool has_ranges = std::ranges::any_of(arguments.hosts, [](const std::string& word) {
+    return word.find_first_of("[,") != word.npos;
+  });
   Strings hosts;
   std::set<std::string> known;
   if (has_ranges || !arguments.pool.empty()) {
@@ -169,11 +170,13 @@ Strings hosts_meant(const Session& session, const QualifyArguments& arguments) {
     });
   }
   for (const std::string& word : arguments.hosts) {
-    std::ranges::copy(!has_ranges || known.contains(lower(word)) ? Strings{word} : expand_host_list(word),
-                      std::back_inserter(hosts));
+    std::ranges::copy(
+        !has_ranges || known.contains(lower(word)) ? Strings{word} : expand_host_list(word),
+        std::back_inserter(hosts));
   }
   if (hosts.empty()) {
-    throw InputError(fmt::format("the pool '{}' has no vacant host", printable(arguments.pool, 80)));
+    throw InputError(
+        fmt::format("the pool '{}' has no vacant host", printable(arguments.pool, 80)));
   }
   return hosts;
 }
@@ -225,7 +228,8 @@ Commands qualify_commands() {
   const auto given = std::make_shared<QualifyArguments>();
   std::vector<Option> options = given->job.options(
       "A built-in or stored plan, or a file; by default what the host's pool requires");
-  options.push_back({"HOST", "One or more registered hosts, or a range such as 'gpu[001-064]'", &given->hosts});
+  options.push_back(
+      {"HOST", "One or more registered hosts, or a range such as 'gpu[001-064]'", &given->hosts});
   options.push_back({"--pool", "All vacant hosts of this pool", &given->pool});
   options.push_back({"--peer",
                      "The host at the far end of its rails; by default an idle one of its pool. A "

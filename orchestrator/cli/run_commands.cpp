@@ -67,9 +67,10 @@ HostGroup group_of(const LocalArguments& arguments) {
   if (arguments.host_index < 0 || arguments.host_index >= arguments.host_count) {
     throw InputError(fmt::format("--host-index must be from 0 to {}", arguments.host_count - 1));
   }
-  HostGroup group{.size = arguments.host_count,
-                  .index = arguments.host_index,
-                  .secret = arguments.secret_file.empty() ? "" : read_secret(arguments.secret_file)};
+  HostGroup group{
+      .size = arguments.host_count,
+      .index = arguments.host_index,
+      .secret = arguments.secret_file.empty() ? "" : read_secret(arguments.secret_file)};
   try {
     group.leader = parse_endpoint(arguments.leader);
   } catch (const InputError& error) {
@@ -177,7 +178,8 @@ Commands run_commands() {
         &local->leader},
        {"--hosts", "With --leader: how many hosts take part", &local->host_count},
        {"--host-index", "With --leader: which of them this is, from 0", &local->host_index},
- {"--secret-file", "With --leader: holds a secret that all of them must prove", &local->secret_file}});
+       {"--secret-file", "With --leader: holds a secret that all of them must prove",
+        &local->secret_file}});
   return {{"run", "Run checks on this machine, with no VM", options, [local](Session& session) {
              if (local->dry_run) {
                return rehearse_here(session, *local);

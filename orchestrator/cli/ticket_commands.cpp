@@ -105,16 +105,19 @@ ExitStatus acknowledge_ticket(const Session& session, const TicketArguments& arg
 }
 
 ExitStatus close_ticket(const Session& session, const TicketArguments& arguments) {
-  if (const std::string host = ticket_meant(session, arguments).host; !arguments.dry_run && !host.empty()) {
+  if (const std::string host = ticket_meant(session, arguments).host;
+      !arguments.dry_run && !host.empty()) {
     recover_if_abandoned(session, host);
   }
   const TicketView view =
       change_ticket(session, arguments, {"tickets", std::to_string(arguments.id), "close"},
                     to_json(arguments.closing));
   if (!view.host_state) {
-    return session.print(json_of(view),
-                         fmt::format("Ticket {} {} closed. If the next scan still finds the fault, it opens another.\n",
-                                     view.id, arguments.dry_run ? "would be" : "is"));
+    return session.print(
+        json_of(view),
+        fmt::format(
+            "Ticket {} {} closed. If the next scan still finds the fault, it opens another.\n",
+            view.id, arguments.dry_run ? "would be" : "is"));
   }
   const std::string next =
       !view.revalidation.empty() ? ". Its validation " + printable(view.revalidation)

@@ -21,7 +21,7 @@ std::string describe_fields(const Host& host) {
   return fmt::format("profile {}, {}, pool {}, {}{}", host.profile,
                      host.uri.empty() ? "no URI" : "URI " + host.uri, host.pool,
                      host.rack.empty() ? "no rack" : "rack " + host.rack,
- host.serial.empty() ? "" : ", serial " + host.serial);
+                     host.serial.empty() ? "" : ", serial " + host.serial);
 }
 
 void record_host_change(Transaction& transaction, const Host& host, const std::string& what,
@@ -99,7 +99,8 @@ void add_host(Transaction& transaction, Host host, Publicity publicity) {
 bool update_host(Transaction& transaction, const Host& wanted, Publicity publicity) {
   Host host = transaction.host(wanted.name);
   const bool proof_lapses = host.profile != wanted.profile || host.uri != wanted.uri;
-  if (!proof_lapses && host.pool == wanted.pool && host.rack == wanted.rack && host.serial == wanted.serial) {
+  if (!proof_lapses && host.pool == wanted.pool && host.rack == wanted.rack &&
+      host.serial == wanted.serial) {
     return false;
   }
   expect_no_run(transaction, host);

@@ -13,7 +13,7 @@ constexpr size_t kMaxRows = 250'000;
 constexpr int kHostsAPage = 1000;
 
 void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checker,
- const std::string& profile, ImportSummary& summary) {
+                const std::string& profile, ImportSummary& summary) {
   const auto known = transaction.find_host(row.cells.at("name"));
   const auto cell = [&](const char* column) {
     const auto found = row.cells.find(column);
@@ -21,7 +21,8 @@ void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checke
   };
   const std::string own_profile = cell("profile").value_or("");
   const Host host = checker.with_fields(known.value_or(Host{.name = row.cells.at("name")}),
-                                        {own_profile.empty() ? profile : own_profile, cell("uri"), cell("pool"), cell("rack"), cell("serial")});
+                                        {own_profile.empty() ? profile : own_profile, cell("uri"),
+                                         cell("pool"), cell("rack"), cell("serial")});
   summary.without_uri += host.lacks_uri() ? 1 : 0;
   if (known) {
     ++(update_host(transaction, host) ? summary.updated : summary.unchanged);
@@ -34,22 +35,23 @@ void import_row(Transaction& transaction, const CsvRow& row, HostChecker& checke
 }  // namespace
 
 ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const std::string& file,
-  HostChecker& checker, const std::string& profile) {
+                           HostChecker& checker, const std::string& profile) {
   Strings required{"name"};
   Strings optional{"uri", "pool", "rack"};
   (profile.empty() ? required : optional).emplace_back("profile");
   Strings known = optional;
   known.emplace_back("serial");
-  const CsvTable table = parse_csv(csv, file,
-                                   {required,
-                                    known,
-                                    {{"name", {"host name", "host", "server name", "node name"}},
-                                     {"profile", {"host profile", "hardware profile"}},
-                                     {"uri", {"libvirt uri"}},
- {"serial", {"serial number", "serial no", "sn", "chassis serial", "service tag"}},
-                                     {"pool", {"pool name"}},
-                                     {"rack", {"rack name", "rack id", "rack no", "rack number"}}},
-                                    kMaxRows});
+  const CsvTable table =
+      parse_csv(csv, file,
+                {required,
+                 known,
+                 {{"name", {"host name", "host", "server name", "node name"}},
+                  {"profile", {"host profile", "hardware profile"}},
+                  {"uri", {"libvirt uri"}},
+                  {"serial", {"serial number", "serial no", "sn", "chassis serial", "service tag"}},
+                  {"pool", {"pool name"}},
+                  {"rack", {"rack name", "rack id", "rack no", "rack number"}}},
+                 kMaxRows});
   // Passing over a misspelt `uri` would point every host at this machine.
   for (const std::string& column : table.ignored_columns) {
     for (const std::string& wanted : optional) {
@@ -79,7 +81,8 @@ ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const
 }
 
 std::string export_hosts(Transaction& transaction) {
-  std::string text = csv_line({"name", "profile", "uri", "pool", "rack", "state", "tenant", "serial"});
+  std::string text =
+      csv_line({"name", "profile", "uri", "pool", "rack", "state", "tenant", "serial"});
   std::string after;
   for (std::vector<Host> page; !(page = transaction.hosts_after(after, kHostsAPage)).empty();
        after = page.back().name) {

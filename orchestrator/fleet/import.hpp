@@ -18,7 +18,7 @@ BOOST_DESCRIBE_STRUCT(ImportSummary, (), (added, updated, unchanged, without_uri
 // it is. Throws InputError, naming `file` and each bad line, and then the caller must not commit.
 // `profile` is for each row that names none.
 ImportSummary import_hosts(Transaction& transaction, std::string_view csv, const std::string& file,
- HostChecker& checker, const std::string& profile = "");
+                           HostChecker& checker, const std::string& profile = "");
 // As CSV that import_hosts() reads.
 std::string export_hosts(Transaction& transaction);
 

@@ -67,7 +67,8 @@ Host close_ticket(Transaction& transaction, int64_t id, const std::string& note,
   // Someone has judged it, and its campaign ends the wait of open tickets alone.
   course.withheld_until_ms = std::min(course.withheld_until_ms, ticket.closed_ms);
   course.responded_ms = course.responded_ms != 0 ? course.responded_ms : ticket.closed_ms;
-  course.restored_ms = course.impact == Impact::degradation || ticket.host.empty() ? ticket.closed_ms : 0;
+  course.restored_ms =
+      course.impact == Impact::degradation || ticket.host.empty() ? ticket.closed_ms : 0;
   transaction.save_ticket(ticket);
 
   const bool is_clear = closing.resolution != Resolution::unknown &&

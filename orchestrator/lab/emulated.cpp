@@ -25,8 +25,8 @@ std::string hub_socket(size_t member) { return fmt::format("hub{}", member); }
 
 // Datagrams need no connection, so either VM may start first or end early.
 std::string datagram_options(const std::string& id, const fs::path& own, const fs::path& far) {
-  return fmt::format("dgram,id={},local.type=unix,local.path={},remote.type=unix,remote.path={}", id,
-                     own.string(), far.string());
+  return fmt::format("dgram,id={},local.type=unix,local.path={},remote.type=unix,remote.path={}",
+                     id, own.string(), far.string());
 }
 
 class EmulatedAttachment final : public Attachment {

@@ -126,8 +126,8 @@ struct TaskEnded {
 
 using Input = std::variant<Tick, Configured, PolicySet, NodePlaced, Reported, Signalled, NodesSeen,
                            SchedulerTrouble, JobFailed, Requested, Answered, AlertCleared,
-                           HostMuted, HostCabled, HostRenamed, HostForgotten, BreakerReset, HostVacated,
-                           MutedFaultsTaken, HostPassed, TaskBegins, TaskEnded>;
+                           HostMuted, HostCabled, HostRenamed, HostForgotten, BreakerReset,
+                           HostVacated, MutedFaultsTaken, HostPassed, TaskBegins, TaskEnded>;
 
 struct Reply {
   int64_t id = 0;  // of the repair or the validation

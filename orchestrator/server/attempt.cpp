@@ -101,7 +101,7 @@ QualifyRequest job_for(Core& core, const ValidationRequest& request) {
                      .ticket_wait_ms = request.ticket_wait_ms,
                      .image = choices.image,
                      .runs_once = choices.runs_once,
- .seat = choices.seat};
+                     .seat = choices.seat};
   job.requester = request.origin == Origin::person ? request.requester : "";
   for (const std::string& fault : request.faults) {
     std::ranges::copy_if(
@@ -180,7 +180,8 @@ void store_outcome(const DutyContext& duty, Turn& turn, const ValidationRequest&
                    const ValidationRequest& after, const queue::Outcome& outcome) {
   queue::store_change(turn.store, before, after);
   rules_for(duty, after)->ended(turn.store, after, outcome);
-  if (after.is_announced && after.result && after.result->verdict == Verdict::pass && !after.choices.seat) {
+  if (after.is_announced && after.result && after.result->verdict == Verdict::pass &&
+      !after.choices.seat) {
     turn.apply(remediation::HostPassed{after.host, after.since_ms});
   }
 }

@@ -33,7 +33,7 @@ class CampaignDuty {
     duty_.core.read_store([&](Transaction& store) {
       CampaignBook book(store);
       has_work = !book.open().empty() || !book.schedules_due(unix_now_ms()).empty() ||
- !AcceptanceBook(store).names(true).empty();
+                 !AcceptanceBook(store).names(true).empty();
     });
     const bool has_more = has_work && advance();
     return (next_tidying_.passed() && tidy()) || has_more;
@@ -61,8 +61,9 @@ class CampaignDuty {
     Strings to_report;
     duty_.write([&](Turn& turn) {
       turn.store.act_as("requal");
-      has_more = campaigns::advance(turn.store, {turn.state(), needs, duty_.settings.validations_at_once,
-                                                 unix_now_ms(), job_clusters_of(duty_.settings), has_tried_scan});
+      has_more = campaigns::advance(
+          turn.store, {turn.state(), needs, duty_.settings.validations_at_once, unix_now_ms(),
+                       job_clusters_of(duty_.settings), has_tried_scan});
       to_report = acceptance::advance(turn.store, unix_now_ms(), has_tried_scan);
     });
     if (wants_scan) {
@@ -79,7 +80,9 @@ class CampaignDuty {
   // Its runs are read while no writer waits.
   void report(const std::string& name) const {
     acceptance::Document document;
-    duty_.core.read_store([&](Transaction& store) { document = acceptance::compile(store, duty_.core.site(), name); });
+    duty_.core.read_store([&](Transaction& store) {
+      document = acceptance::compile(store, duty_.core.site(), name);
+    });
     duty_.write([&](Turn& turn) {
       turn.store.act_as("requal");
       acceptance::conclude(turn.store, document);

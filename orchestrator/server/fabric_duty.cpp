@@ -47,7 +47,8 @@ std::vector<Update> take_scan(Core& core, fabric::Scan scan, const std::string& 
     owners.emplace(store);
     plan = fabric::stored_cabling_plan(store);
   });
-  if (const std::string host = scan.own_ports ? owners->host_of(*scan.own_ports) : ""; !host.empty()) {
+  if (const std::string host = scan.own_ports ? owners->host_of(*scan.own_ports) : "";
+      !host.empty()) {
     store_ports(host);
   }
   std::vector<Update> updates;
@@ -71,11 +72,13 @@ std::vector<Update> take_scan(Core& core, fabric::Scan scan, const std::string& 
 }
 
 void scan_from_here(const DutyContext& duty) try {
-  auto scan = decode<fabric::Scan>(fabric::scan_here(duty.core.site().programs_dir, {.in_depth = true}, duty.stop));
+  auto scan = decode<fabric::Scan>(
+      fabric::scan_here(duty.core.site().programs_dir, {.in_depth = true}, duty.stop));
   if (!scan.subnets.empty()) {
     duty.core.read_store([&](Transaction& store) {
       const fabric::Owners owners(store);
-      std::erase_if(scan.subnets, [&](const fabric::Map& map) { return owners.host_of(map).empty(); });
+      std::erase_if(scan.subnets,
+                    [&](const fabric::Map& map) { return owners.host_of(map).empty(); });
     });
     take_scan(duty.core, std::move(scan), "", duty.write);
   }
@@ -93,7 +96,8 @@ void keep_ethernet_map(const DutyContext& duty) {
   for (Seconds rest = kShortestRest; sleep_for(rest, duty.stop);) {
     const Stopwatch watch;
     int64_t changed_ms = 0;
-    duty.core.read_store([&](Transaction& store) { changed_ms = FabricBook(store).own_ports_changed_ms(); });
+    duty.core.read_store(
+        [&](Transaction& store) { changed_ms = FabricBook(store).own_ports_changed_ms(); });
     if (std::exchange(seen_ms, changed_ms) != changed_ms) {
       inspect_and_store(duty.core, duty.write, [](Transaction& store) {
         return inspect_ethernet(store, fabric::Owners(store), fabric::stored_cabling_plan(store));

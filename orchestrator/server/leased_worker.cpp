@@ -56,7 +56,7 @@ void LeasedWorker::start_site_duties() {
                                    {"the queue", &dispatch_queue},
                                    {"campaigns", &run_campaigns},
                                    {"nodes", &keep_failed_nodes},
- {"the fabric", &keep_ethernet_map},
+                                   {"the fabric", &keep_ethernet_map},
                                    {"tickets", &tend_tickets},
                                    {"windows", &keep_windows},
                                    {"retention", &prune_store}}) {

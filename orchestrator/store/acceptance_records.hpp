@@ -38,7 +38,9 @@ struct AcceptedHost {
   Strings serials;
   int64_t judged_ms = 0;
 };
-BOOST_DESCRIBE_STRUCT(AcceptedHost, (), (name, is_due, pass, inventory, burn_in, groups, bad_rail, verdict, serials, judged_ms))
+BOOST_DESCRIBE_STRUCT(AcceptedHost, (),
+                      (name, is_due, pass, inventory, burn_in, groups, bad_rail, verdict, serials,
+                       judged_ms))
 
 struct Acceptance {
   std::string name;
@@ -47,7 +49,7 @@ struct Acceptance {
   int pass = 1;
   AcceptanceStage stage = AcceptanceStage::inventory;
   int64_t stage_ms = 0;
-  int64_t campaign = 0;  // of that stage; 0 until it has begun
+  int64_t campaign = 0;                  // of that stage; 0 until it has begun
   std::vector<int64_t> group_campaigns;  // of each pass that had one
   bool retests_fabric = false;           // so groups cover all hosts in this pass
   bool is_cancelled = false;

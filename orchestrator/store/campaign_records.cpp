@@ -73,7 +73,8 @@ HostSlot slot_from(const Row& row) {
           row.number(6) > 0,
           row.number(7) > 0,
           row.number(8) > 0,
- row.text(9), row.number(10) > 0};
+          row.text(9),
+          row.number(10) > 0};
 }
 
 CandidateRow candidate_from(const Row& row) {

@@ -27,7 +27,9 @@ void FabricBook::save(const NetworkHeading& heading, const fabric::Survey& surve
 }
 
 bool FabricBook::remove(const std::string& network) {
-  return !database().query("DELETE FROM networks WHERE name = $1 RETURNING name", {network}).empty();
+  return !database()
+              .query("DELETE FROM networks WHERE name = $1 RETURNING name", {network})
+              .empty();
 }
 
 std::map<std::string, HostLinks> FabricBook::hosts_on(const std::string& network) {

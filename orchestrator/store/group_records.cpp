@@ -48,8 +48,9 @@ void GroupBook::save(const Group& group) {
 }
 
 std::vector<RoundCounters> GroupBook::counters() {
-  return all_of(database().query(kSelectOfGroups + "kind = 'counters' ORDER BY number", {campaign_}),
-                sql::record_from<RoundCounters>);
+  return all_of(
+      database().query(kSelectOfGroups + "kind = 'counters' ORDER BY number", {campaign_}),
+      sql::record_from<RoundCounters>);
 }
 
 void GroupBook::save(const RoundCounters& counters) {

@@ -41,8 +41,8 @@ struct Group {
   Strings runs;
 };
 BOOST_DESCRIBE_STRUCT(Group, (),
-                      (number, round, stage, hosts, tests, state, seats_ended, cancel_at_ms, trouble,
-                       absent, runs))
+                      (number, round, stage, hosts, tests, state, seats_ended, cancel_at_ms,
+                       trouble, absent, runs))
 
 struct LinkCount {
   std::string link;
@@ -85,8 +85,8 @@ struct GroupProgress {
   int idle_link_count = 0;
 };
 BOOST_DESCRIBE_STRUCT(GroupProgress, (),
-                      (hosts, rounds, groups, largest_group, wants_scan_since_ms, blamed_links, bad_rails,
-                       unplaced, not_checked, has_counters, loaded_links, idle_links,
+                      (hosts, rounds, groups, largest_group, wants_scan_since_ms, blamed_links,
+                       bad_rails, unplaced, not_checked, has_counters, loaded_links, idle_links,
                        idle_link_count))
 
 class GroupBook : public Book {

@@ -23,7 +23,7 @@ struct GroupSeat {
   int number = 0;  // of the group, in its campaign
   std::string secret;
   Strings hosts;
-  Strings keys;  // of each host's attempt
+  Strings keys;                // of each host's attempt
   std::vector<int> addresses;  // each host's number, which no other group has at the same time
   int index = 0;
   int steps = 0;
@@ -31,6 +31,7 @@ struct GroupSeat {
 
   bool operator==(const GroupSeat&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(GroupSeat, (), (id, number, secret, hosts, keys, addresses, index, steps, tests))
+BOOST_DESCRIBE_STRUCT(GroupSeat, (),
+                      (id, number, secret, hosts, keys, addresses, index, steps, tests))
 
 }  // namespace requal

@@ -157,7 +157,7 @@ BOOST_DESCRIBE_STRUCT(TicketCourse, (),
                        restore_by_ms, responded_ms, restored_ms, first_host_name, fabric_subject))
 
 struct Ticket {
-  int64_t id = 0;  // 0 until it is stored
+  int64_t id = 0;    // 0 until it is stored
   std::string host;  // empty for a switch, or a link between two
   TicketState state = TicketState::open;
   std::string title;

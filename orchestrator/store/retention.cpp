@@ -80,7 +80,8 @@ class OldBook : public Book {
   // One that a tracker has yet to hear of stays.
   int64_t drop_tickets(Place& place) {
     const auto rows = database().query(
-        "SELECT id FROM tickets WHERE id > $1 AND state = 'closed' AND closed_ms < $2 AND (host IS NULL OR EXISTS "
+        "SELECT id FROM tickets WHERE id > $1 AND state = 'closed' AND closed_ms < $2 AND (host IS "
+        "NULL OR EXISTS "
         "(SELECT 1 FROM tickets AS later WHERE later.host = tickets.host AND later.id > "
         "tickets.id)) "
         "AND NOT EXISTS (SELECT 1 FROM ticket_deliveries AS delivery WHERE delivery.ticket = "

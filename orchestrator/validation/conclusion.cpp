@@ -73,9 +73,9 @@ Conclusion store_settlement(Transaction& transaction, Settlement settlement, con
   const std::string& run_id = order.job.header.id;
   transaction.save_host(settlement.host);
   Conclusion result{settlement.host.state, settlement.reason};
-  transaction.audit(
-      settlement.host.name, "host " + name_of(result.host_state),
-      fmt::format("run {}: {}; {}", run_id, name_of(verdict), result.reason), {run_id});
+  transaction.audit(settlement.host.name, "host " + name_of(result.host_state),
+                    fmt::format("run {}: {}; {}", run_id, name_of(verdict), result.reason),
+                    {run_id});
   if (std::optional<Ticket>& ticket = settlement.ticket) {
     if (order.campaign != 0 && calls_for_a_repair_anew(transaction, *ticket)) {
       ticket->course.campaign = order.campaign;

@@ -76,7 +76,8 @@ void take_seat(const Site& site, Store& store, const QualifyRequest& request, Or
     seat_order(order, seat, request.address_of, kTimeToStartAJob);
     return;
   }
-  seat_order(order, seat, guest_addresses(order.job.fabric, seat), Seconds(2 * order.vm.boot_deadline_s));
+  seat_order(order, seat, guest_addresses(order.job.fabric, seat),
+             Seconds(2 * order.vm.boot_deadline_s));
   Transaction transaction = store.read();
   if (transaction.host(request.host).is_emulated()) {
     for (const std::string& member : seat.hosts) {

@@ -13,7 +13,8 @@ void add_link_evidence(Transaction& transaction, RunFolder& folder) {
   const RunRecord record = folder.read();
   const std::string label = "fabric";
   if (folder.has_ended() || record.attempts.empty() ||
-      std::ranges::any_of(record.attempts, [&](auto& it) { return it.id.ends_with("." + label); })) {
+      std::ranges::any_of(record.attempts,
+                          [&](auto& it) { return it.id.ends_with("." + label); })) {
     return;
   }
   const Parts rails = parts_of_kinds(record.header.parts, {PartKind::hca});
@@ -23,11 +24,13 @@ void add_link_evidence(Transaction& transaction, RunFolder& folder) {
       const auto rail = std::ranges::find(rails, finding.ends.front().position, &Part::position);
       if (finding.code == fabric::code::kErrors && rail != rails.end() &&
           links.since_ms >= record.attempts.front().started_ms) {
-        reports.emplace_back(Diagnosis{rail->name, DiagnosisType::fail, finding.code, finding.summary});
+        reports.emplace_back(
+            Diagnosis{rail->name, DiagnosisType::fail, finding.code, finding.summary});
       } else if (finding.code != fabric::code::kHostGone) {
-        reports.emplace_back(Caveat{fmt::format("whether this has been mended, which a scan of the "
-                                                "fabric found at {}: {}",
-                                                format_time(links.read_ms), finding.summary)});
+        reports.emplace_back(
+            Caveat{fmt::format("whether this has been mended, which a scan of the "
+                               "fabric found at {}: {}",
+                               format_time(links.read_ms), finding.summary)});
       }
     }
   }

@@ -25,8 +25,8 @@ struct Order {
   fs::path peer_dir;          // the state of the host at the far end, where an emulated cable leads
   std::optional<GroupSeat> seat;
   std::vector<fs::path> group_dirs;  // the same of each member of its group
-  bool erases_drives = false;  // the host owed that as the run began
-  bool lacks_peer = false;     // its plan has checks that need one
+  bool erases_drives = false;        // the host owed that as the run began
+  bool lacks_peer = false;           // its plan has checks that need one
   std::vector<Finding> repeat_faults;
   int64_t campaign = 0;
   int64_t ticket_wait_ms = 0;  // for the campaign's breaker, before a ticket is sent
@@ -40,6 +40,7 @@ struct Order {
 BOOST_DESCRIBE_STRUCT(Order, (),
                       (job, vm, image, plan_reference, required_plan, short_of_required, command,
                        fingerprint, peers, peer_dir, erases_drives, repeat_faults, campaign,
-                       ticket_wait_ms, topology, fatal_errors, lacks_peer, sets_to_stop, seat, group_dirs))
+                       ticket_wait_ms, topology, fatal_errors, lacks_peer, sets_to_stop, seat,
+                       group_dirs))
 
 }  // namespace requal

@@ -35,7 +35,8 @@ Strings peer_candidates(Transaction& transaction, const Host& host, HostState st
   });
   Strings others = transaction.idle_hosts_like(host, state, kCandidates);
   std::ranges::stable_partition(others, [&](const std::string& name) {
-    return std::ranges::all_of(map.links_of(name), [](auto& links) { return links.findings.empty(); });
+    return std::ranges::all_of(map.links_of(name),
+                               [](auto& links) { return links.findings.empty(); });
   });
   names.insert(names.end(), others.begin(), others.end());
   return names;

@@ -22,10 +22,13 @@ constexpr int kRunsOfPorts = 256;
 }  // namespace
 
 std::string check_for(GroupLoad load) {
-  return load == GroupLoad::rdma ? "ib-peer" : load == GroupLoad::collective ? "nccl-cluster" : "gpu-training";
+  return load == GroupLoad::rdma         ? "ib-peer"
+         : load == GroupLoad::collective ? "nccl-cluster"
+                                         : "gpu-training";
 }
 
-void seat_order(Order& order, const GroupSeat& seat, const AddressOf& address_of, Seconds lateness) {
+void seat_order(Order& order, const GroupSeat& seat, const AddressOf& address_of,
+                Seconds lateness) {
   const auto endpoint_of = [&](int member, int offset) {
     const int run = seat.addresses.at(member) % kRunsOfPorts;
     return Endpoint{address_of(member),
@@ -34,10 +37,12 @@ void seat_order(Order& order, const GroupSeat& seat, const AddressOf& address_of
   Job& job = order.job;
   const std::vector<CheckJob> models = job.checks;
   Strings tested;
-  for_each_enumerator<GroupLoad>([&](GroupLoad load, const char*) { tested.push_back(check_for(load)); });
+  for_each_enumerator<GroupLoad>(
+      [&](GroupLoad load, const char*) { tested.push_back(check_for(load)); });
   std::erase_if(job.checks, [&](const CheckJob& check) { return is_one_of(check.name, tested); });
   std::erase_if(job.header.criteria.checks, [&](const PlannedCheck& check) {
-    return is_one_of(check.name, tested) && std::ranges::none_of(seat.tests, [&](const SeatTest& test) {
+    return is_one_of(check.name, tested) &&
+           std::ranges::none_of(seat.tests, [&](const SeatTest& test) {
              return check_for(test.load) == check.name;
            });
   });
@@ -49,9 +54,10 @@ void seat_order(Order& order, const GroupSeat& seat, const AddressOf& address_of
         job.checks.emplace_back(*std::ranges::find(models, check_for(test.load), &CheckJob::name));
     check.with_peer = check.exclusive = true;
     check.step = test.step;
-    check.group = {endpoint_of(test.members.front(), 1), static_cast<int>(test.members.size()),
-                   static_cast<int>(std::ranges::find(test.members, seat.index) - test.members.begin()),
-                   fmt::format("{} {}", seat.secret, test.step)};
+    check.group = {
+        endpoint_of(test.members.front(), 1), static_cast<int>(test.members.size()),
+        static_cast<int>(std::ranges::find(test.members, seat.index) - test.members.begin()),
+        fmt::format("{} {}", seat.secret, test.step)};
   }
   job.gathering = {
       .group = {endpoint_of(0, 0), static_cast<int>(seat.hosts.size()), seat.index, seat.secret},
@@ -69,7 +75,8 @@ AddressOf guest_addresses(const Fabric& fabric, const GroupSeat& seat) {
   if (fabric.address_file.empty()) {
     return [seat](int member) { return group_address(seat.addresses.at(member), 0); };
   }
-  return [seat, file = fabric.address_file, table = read_address_table(fabric.address_file)](int member) {
+  return [seat, file = fabric.address_file,
+          table = read_address_table(fabric.address_file)](int member) {
     const auto rails = table.find(lower(seat.hosts.at(member)));
     if (rails == table.end()) {
       throw InputError(fmt::format("{} has no address for {}", file, seat.hosts.at(member)));

@@ -17,7 +17,8 @@ bool has_passed(const StageResult& result) {
 
 // A GPU's driver alone knows its serial, so that is in the book of parts and not in the survey.
 std::vector<PartLine> parts_of(Transaction& transaction, const Host& host) {
-  std::vector<PartRecord> records = PartBook(transaction).list({.host = host.name, .state = PartState::installed});
+  std::vector<PartRecord> records =
+      PartBook(transaction).list({.host = host.name, .state = PartState::installed});
   std::erase_if(records, [](const PartRecord& record) { return record.seen_ms == 0; });
   std::vector<PartLine> lines;
   for (const Part& part : host.last_seen) {
@@ -28,12 +29,16 @@ std::vector<PartLine> parts_of(Transaction& transaction, const Host& host) {
       return each.kind == name_of(part.kind) && each.position == part.position;
     });
     lines.push_back(record == records.end()
-                        ? PartLine{name_of(part.kind), part.name, is_real_serial(part.serial) ? part.serial : "", part.model, part.firmware}
-                        : PartLine{record->kind, part.name, record->serial, record->reported_model, record->firmware});
+                        ? PartLine{name_of(part.kind), part.name,
+                                   is_real_serial(part.serial) ? part.serial : "", part.model,
+                                   part.firmware}
+                        : PartLine{record->kind, part.name, record->serial, record->reported_model,
+                                   record->firmware});
   }
   for (const PartRecord& record : records) {
     if (!enum_named<PartKind>(record.kind)) {
-      lines.push_back({record.kind, record.position, record.serial, record.reported_model, record.firmware});
+      lines.push_back(
+          {record.kind, record.position, record.serial, record.reported_model, record.firmware});
     }
   }
   return lines;
@@ -67,7 +72,10 @@ class Compiler {
       }
     }
     for (const auto& [what, hosts] : unchecked_) {
-      document_.not_checked.push_back(hosts.size() == document_.hosts.size() ? what : fmt::format("{} (on {})", what, fabric::some_of(hosts)));
+      document_.not_checked.push_back(
+          hosts.size() == document_.hosts.size()
+              ? what
+              : fmt::format("{} (on {})", what, fabric::some_of(hosts)));
     }
     document_.figures = spreads_.all();
     document_.checksum = sha256_hex(document_.evidence);
@@ -77,7 +85,8 @@ class Compiler {
 
  private:
   [[nodiscard]] bool has_rails() const {
-    return std::ranges::any_of(criteria_.parts, [](auto& it) { return it.kind == PartKind::hca && it.count > 0; });
+    return std::ranges::any_of(criteria_.parts,
+                               [](auto& it) { return it.kind == PartKind::hca && it.count > 0; });
   }
 
   static void fail(HostLine& line, const std::string& reason) {
@@ -111,18 +120,21 @@ class Compiler {
   }
 
   // Returns whether all its runs can be shown.
-  bool add_stage(HostLine& line, const std::string& stage, const StageResult& result, bool was_in_groups) {
+  bool add_stage(HostLine& line, const std::string& stage, const StageResult& result,
+                 bool was_in_groups) {
     bool has_evidence = true;
     for (const std::string& id : result.runs) {
       const auto run = read_run(line, id);
       has_evidence = has_evidence && run;
-      for (const std::string& what : run && stage == "burn-in" ? run->judgement.not_checked : Strings()) {
+      for (const std::string& what :
+           run&& stage == "burn-in" ? run->judgement.not_checked : Strings()) {
         if (!was_in_groups || !contains(what, "peer")) {
           note_unchecked(line.name, what);
         }
       }
     }
-    if (!result.reason.empty() && (line.verdict != Verdict::fail || result.state == MemberState::failed)) {
+    if (!result.reason.empty() &&
+        (line.verdict != Verdict::fail || result.state == MemberState::failed)) {
       line.reasons.push_back(stage + ": " + result.reason);
     }
     line.verdict = result.state == MemberState::failed ? Verdict::fail : line.verdict;
@@ -134,15 +146,17 @@ class Compiler {
 
   void add_host(const AcceptedHost& accepted) {
     const Host host = transaction_.find_host(accepted.name).value_or(Host());
-    HostLine& line = document_.hosts.emplace_back(accepted.name, host.rack, Verdict::inconclusive, accepted.pass);
+    HostLine& line = document_.hosts.emplace_back(accepted.name, host.rack, Verdict::inconclusive,
+                                                  accepted.pass);
     const bool was_in_groups = !accepted.groups.runs.empty();
     add_stage(line, "inventory", accepted.inventory, was_in_groups);
     const bool shows_burn_in = add_stage(line, "burn-in", accepted.burn_in, was_in_groups);
     const bool shows_groups = add_stage(line, "groups", accepted.groups, was_in_groups);
-    if (line.verdict != Verdict::fail && has_passed(accepted.burn_in) && shows_burn_in && shows_groups &&
-        (has_passed(accepted.groups) || !has_rails())) {
+    if (line.verdict != Verdict::fail && has_passed(accepted.burn_in) && shows_burn_in &&
+        shows_groups && (has_passed(accepted.groups) || !has_rails())) {
       line.verdict = Verdict::pass;
-      line.reasons.resize(has_rails() || accepted.groups.reason.empty() ? line.reasons.size() : line.reasons.size() - 1);
+      line.reasons.resize(has_rails() || accepted.groups.reason.empty() ? line.reasons.size()
+                                                                        : line.reasons.size() - 1);
     }
     if (accepted.burn_in.runs.empty()) {
       note_unchecked(line.name, "the burn-in");
@@ -162,18 +176,24 @@ class Compiler {
     const PackingList list(acceptance_.packing_list, batch_);
     document_.not_found = list.left_over();
     if (!document_.has_packing_list) {
-      document_.not_checked.emplace_back("the parts' serials and firmware against a packing list: none was given");
+      document_.not_checked.emplace_back(
+          "the parts' serials and firmware against a packing list: none was given");
     }
     for (HostLine& host : document_.hosts) {
       host.parts = list.compare(host.name);
       for (const PartLine& part : host.parts) {
-        const std::string name = fmt::format("{} {}", part.name.empty() ? part.kind : part.name, part.serial);
+        const std::string name =
+            fmt::format("{} {}", part.name.empty() ? part.kind : part.name, part.serial);
         if (part.is_wrong()) {
           fail(host, fmt::format("packing list: {} {}{}", trim(name),
-                                 part.match == Match::missing ? "is missing" : part.match == Match::differs ? "differs" : "is not listed",
+                                 part.match == Match::missing   ? "is missing"
+                                 : part.match == Match::differs ? "differs"
+                                                                : "is not listed",
                                  part.note.empty() ? "" : "; " + part.note));
         } else if (part.match == Match::unread && !part.note.empty()) {
-          note_unchecked(host.name, fmt::format("listed parts whose serial cannot be read: {}", part.kind.empty() ? "of no given kind" : part.kind));
+          note_unchecked(host.name,
+                         fmt::format("listed parts whose serial cannot be read: {}",
+                                     part.kind.empty() ? "of no given kind" : part.kind));
         }
       }
     }
@@ -181,12 +201,16 @@ class Compiler {
 
   // A part that is in no host may be in one that was never surveyed.
   [[nodiscard]] Verdict verdict() const {
-    const auto has = [this](Verdict verdict) { return std::ranges::count(document_.hosts, verdict, &HostLine::verdict) > 0; };
+    const auto has = [this](Verdict verdict) {
+      return std::ranges::count(document_.hosts, verdict, &HostLine::verdict) > 0;
+    };
     if (has(Verdict::fail) || !document_.fabric.findings.empty()) {
       return Verdict::fail;
     }
-    return has(Verdict::inconclusive) || !document_.fabric.unplaced.empty() || !document_.not_found.empty()
-               ? Verdict::inconclusive : Verdict::pass;
+    return has(Verdict::inconclusive) || !document_.fabric.unplaced.empty() ||
+                   !document_.not_found.empty()
+               ? Verdict::inconclusive
+               : Verdict::pass;
   }
 
   Transaction& transaction_;
@@ -202,18 +226,23 @@ class Compiler {
 }  // namespace
 
 Document compile(Transaction& transaction, const Site& site, const std::string& name) {
-  return Compiler(transaction, site, AcceptanceBook(transaction).find(name).value_or(Acceptance())).compile();
+  return Compiler(transaction, site, AcceptanceBook(transaction).find(name).value_or(Acceptance()))
+      .compile();
 }
 
 std::string summary_of(const Document& document) {
-  const auto count = [&](Verdict verdict) { return std::ranges::count(document.hosts, verdict, &HostLine::verdict); };
-  const auto between = std::ranges::count(document.fabric.findings, false, &fabric::Finding::is_of_a_host);
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(document.hosts, verdict, &HostLine::verdict);
+  };
+  const auto between =
+      std::ranges::count(document.fabric.findings, false, &fabric::Finding::is_of_a_host);
   Strings parts{fmt::format("{} of {} hosts passed", count(Verdict::pass), document.hosts.size())};
-  for (const auto& [number, words] : {std::pair<size_t, const char*>{count(Verdict::fail), "failed"},
-                                      {count(Verdict::inconclusive), "inconclusive"},
-                                      {between, "bad among the switches and their links"},
-                                      {document.fabric.unplaced.size(), "unplaced among the fabric's faults"},
-                                      {document.not_found.size(), "of the listed parts not found"}}) {
+  for (const auto& [number, words] :
+       {std::pair<size_t, const char*>{count(Verdict::fail), "failed"},
+        {count(Verdict::inconclusive), "inconclusive"},
+        {between, "bad among the switches and their links"},
+        {document.fabric.unplaced.size(), "unplaced among the fabric's faults"},
+        {document.not_found.size(), "of the listed parts not found"}}) {
     if (number > 0) {
       parts.push_back(fmt::format("{} {}", number, words));
     }

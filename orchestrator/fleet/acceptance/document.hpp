@@ -39,7 +39,9 @@ struct Spread {
   std::vector<Outlier> outliers;  // the farthest few
   int outlier_count = 0;
 };
-BOOST_DESCRIBE_STRUCT(Spread, (), (check, figure, unit, limit, count, least, median, most, bins, outliers, outlier_count))
+BOOST_DESCRIBE_STRUCT(Spread, (),
+                      (check, figure, unit, limit, count, least, median, most, bins, outliers,
+                       outlier_count))
 
 // A switch, a host, or all sound hosts on the same leaves. Tier 0 is of hosts, and 1 of leaves.
 struct Box {
@@ -67,7 +69,8 @@ struct FabricPicture {
   std::vector<fabric::Finding> findings;
   Strings unplaced;
 };
-BOOST_DESCRIBE_STRUCT(FabricPicture, (), (is_mapped, has_counters, boxes, wires, findings, unplaced))
+BOOST_DESCRIBE_STRUCT(FabricPicture, (),
+                      (is_mapped, has_counters, boxes, wires, findings, unplaced))
 
 struct Document {
   int version = 1;
@@ -89,8 +92,9 @@ struct Document {
   std::string checksum;  // the SHA-256 of that text
 };
 BOOST_DESCRIBE_STRUCT(Document, (),
-                      (version, name, pass, verdict, scope, plan, is_emulated, has_packing_list, started_ms, ended_ms,
-                       hosts, not_found, figures, fabric, not_checked, evidence, checksum))
+                      (version, name, pass, verdict, scope, plan, is_emulated, has_packing_list,
+                       started_ms, ended_ms, hosts, not_found, figures, fabric, not_checked,
+                       evidence, checksum))
 
 // Only reads.
 Document compile(Transaction& transaction, const Site& site, const std::string& name);

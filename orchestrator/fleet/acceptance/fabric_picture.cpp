@@ -1,5 +1,7 @@
 #include "orchestrator/fleet/acceptance/fabric_picture.hpp"
 
+#include <ranges>
+
 #include "orchestrator/fleet/groups/cluster_map.hpp"
 
 namespace requal::acceptance {
@@ -46,24 +48,32 @@ class PictureMaker {
       ours.insert(host.name);
     }
     for (const ClusterMap::MappedLink& each : map_.links()) {
-      for (const uint64_t guid : each.link != nullptr ? std::array{each.link->a.node, each.link->b.node} : std::array{each.leaf, each.leaf}) {
+      for (const uint64_t guid : each.link != nullptr
+                                     ? std::array{each.link->a.node, each.link->b.node}
+                                     : std::array{each.leaf, each.leaf}) {
         ours.insert(fabric::format_guid(guid));
       }
     }
     for (const fabric::Survey& survey : map_.surveys()) {
-      std::ranges::copy_if(survey.findings, std::back_inserter(picture_.findings), [&](const fabric::Finding& it) {
-        return it.is_of_a_host ? ours.contains(it.host())
-                               : std::ranges::any_of(it.ends, [&](auto& end) { return ours.contains(end.guid); });
-      });
-      if (std::ranges::any_of(survey.map.nodes, [&](auto& node) { return ours.contains(node.host); })) {
+      std::ranges::copy_if(survey.findings, std::back_inserter(picture_.findings),
+                           [&](const fabric::Finding& it) {
+                             return it.is_of_a_host ? ours.contains(it.host())
+                                                    : std::ranges::any_of(it.ends, [&](auto& end) {
+                                                        return ours.contains(end.guid);
+                                                      });
+                           });
+      if (std::ranges::any_of(survey.map.nodes,
+                              [&](auto& node) { return ours.contains(node.host); })) {
         not_checked.insert(not_checked.end(), survey.unread.begin(), survey.unread.end());
         if (survey.map.read_ms < acceptance_.started_ms) {
-          not_checked.push_back("the fabric as it is now: its last scan was at " + format_time(survey.map.read_ms));
+          not_checked.push_back("the fabric as it is now: its last scan was at " +
+                                format_time(survey.map.read_ms));
         }
       }
     }
     for (const BlamedLink& blamed : last_.blamed_links) {
-      fabric::Finding& finding = picture_.findings.emplace_back(fabric::code::kFailsUnderLoad, blamed.summary);
+      fabric::Finding& finding =
+          picture_.findings.emplace_back(fabric::code::kFailsUnderLoad, blamed.summary);
       finding.subject = blamed.link;
       finding.ticket = blamed.ticket;
       if (const auto link = map_.link_with(blamed.link)) {
@@ -94,12 +104,14 @@ class PictureMaker {
   void add_host(int host) {
     const AcceptedHost& own = acceptance_.hosts[host];
     const std::vector<ClusterMap::MappedLink>& rails = map_.rails_of(host);
-    const bool has_failed = own.verdict == Verdict::fail || std::ranges::any_of(rails, [this](auto& rail) {
-                              return rail.link != nullptr && failed_.contains(key_of(*rail.link));
-                            });
+    const bool has_failed =
+        own.verdict == Verdict::fail || std::ranges::any_of(rails, [this](auto& rail) {
+          return rail.link != nullptr && failed_.contains(key_of(*rail.link));
+        });
     int box = static_cast<int>(picture_.boxes.size());
     if (acceptance_.hosts.size() > kMostHostBoxes && !has_failed) {
-      auto& [shared, count] = pod_boxes_.try_emplace(map_.topology().hosts[host].pod, box, 0).first->second;
+      auto& [shared, count] =
+          pod_boxes_.try_emplace(map_.topology().hosts[host].pod, box, 0).first->second;
       box = shared;
       ++count;
     }
@@ -124,12 +136,13 @@ class PictureMaker {
     std::erase_if(left, [](const auto& each) { return each.link == nullptr; });
     for (int tier = 1; !left.empty() && tier < 8; ++tier) {
       std::erase_if(left, [&](const ClusterMap::MappedLink& each) {
-        for (const auto& [near, far] : {std::pair{each.link->a, each.link->b}, {each.link->b, each.link->a}}) {
+        for (const auto& [near, far] :
+             {std::pair{each.link->a, each.link->b}, {each.link->b, each.link->a}}) {
           if (const auto box = switch_boxes_.find(near.node);
               box != switch_boxes_.end() && picture_.boxes[box->second].tier == tier) {
             const std::string key = key_of(*each.link);
-            add_wire(box->second, box_for(far.node, end_of(*each.index, far).node, tier + 1), loaded_.contains(key),
-                     failed_.contains(key));
+            add_wire(box->second, box_for(far.node, end_of(*each.index, far).node, tier + 1),
+                     loaded_.contains(key), failed_.contains(key));
             return true;
           }
         }
@@ -137,7 +150,8 @@ class PictureMaker {
       });
     }
     for (const fabric::Finding& finding : picture_.findings) {
-      if (!finding.is_of_a_host && is_one_of(finding.code, {fabric::code::kLinkGone, fabric::code::kLinkMissing})) {
+      if (!finding.is_of_a_host &&
+          is_one_of(finding.code, {fabric::code::kLinkGone, fabric::code::kLinkMissing})) {
         const auto box_of = [&](const fabric::End& end) {
           return box_for(fabric::parse_guid(end.guid).value_or(0), end.node, 2);
         };
@@ -171,22 +185,26 @@ constexpr double kMargin = 70;
 html::Html draw_box(const Box& box, const Place& at, bool has_label) {
   const std::string name = html::text(printable(box.name, 40)).markup;
   const bool fits = at.width > 7.5 * static_cast<double>(box.name.size());
-  std::string markup = fmt::format(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}"><title>{}</title></rect>)",
-                                   box.has_failed ? "bad" : "", at.x - (at.width / 2), at.y - (kBoxHeight / 2), at.width,
-                                   kBoxHeight, name);
+  std::string markup = fmt::format(
+      R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}"><title>{}</title></rect>)",
+      box.has_failed ? "bad" : "", at.x - (at.width / 2), at.y - (kBoxHeight / 2), at.width,
+      kBoxHeight, name);
   if (fits) {
-    markup += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="middle">{}</text>)", at.x, at.y + 4, name);
+    markup += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="middle">{}</text>)", at.x,
+                          at.y + 4, name);
   } else if (has_label) {
-    markup += fmt::format(R"svg(<text class="slanted" transform="translate({:.1f} {:.1f}) rotate({})">{}</text>)svg", at.x,
-                          at.y + (box.tier == 0 ? kBoxHeight : -kBoxHeight * 0.6), box.tier == 0 ? 40 : -40, name);
+    markup += fmt::format(
+        R"svg(<text class="slanted" transform="translate({:.1f} {:.1f}) rotate({})">{}</text>)svg",
+        at.x, at.y + (box.tier == 0 ? kBoxHeight : -kBoxHeight * 0.6), box.tier == 0 ? 40 : -40,
+        name);
   }
   return {markup};
 }
 
 }  // namespace
 
-FabricPicture picture_of(Transaction& transaction, const Acceptance& acceptance, const Criteria& criteria,
-                         Strings& not_checked) {
+FabricPicture picture_of(Transaction& transaction, const Acceptance& acceptance,
+                         const Criteria& criteria, Strings& not_checked) {
   Strings names;
   std::ranges::transform(acceptance.hosts, std::back_inserter(names), &AcceptedHost::name);
   const ClusterMap map(transaction, names, criteria);
@@ -210,10 +228,14 @@ html::Html draw(const FabricPicture& picture) {
   std::array<std::string, 3> paths;  // loaded, idle and failed, so that the last are on top
   std::set<int> named;
   for (const Wire& wire : picture.wires) {
-    const auto [low, high] = std::minmax(places.at(wire.from), places.at(wire.to),
-                                         [](const Place& one, const Place& other) { return one.y > other.y; });
-    paths.at(wire.failed > 0 ? 2 : wire.loaded < wire.links ? 1 : 0) +=
-        fmt::format("M{:.1f} {:.0f}L{:.1f} {:.0f}", low.x, low.y - (kBoxHeight / 2), high.x, high.y + (kBoxHeight / 2));
+    const auto [low, high] =
+        std::minmax(places.at(wire.from), places.at(wire.to),
+                    [](const Place& one, const Place& other) { return one.y > other.y; });
+    paths.at(wire.failed > 0            ? 2
+             : wire.loaded < wire.links ? 1
+                                        : 0) +=
+        fmt::format("M{:.1f} {:.0f}L{:.1f} {:.0f}", low.x, low.y - (kBoxHeight / 2), high.x,
+                    high.y + (kBoxHeight / 2));
     if (wire.failed > 0) {
       named.insert({wire.from, wire.to});
     }
@@ -224,7 +246,9 @@ html::Html draw(const FabricPicture& picture) {
       picture.wires.size() > 100 ? " dense" : "", kWidth, height, paths[0], paths[1], paths[2])};
   for (int box = 0; box < std::ssize(picture.boxes); ++box) {
     const Box& own = picture.boxes[box];
-    drawing += draw_box(own, places[box], own.has_failed || named.contains(box) || tiers[own.tier].size() <= kMostLabels);
+    drawing +=
+        draw_box(own, places[box],
+                 own.has_failed || named.contains(box) || tiers[own.tier].size() <= kMostLabels);
   }
   return drawing + html::Html{"</svg>\n"};
 }

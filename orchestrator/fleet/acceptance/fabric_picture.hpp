@@ -5,8 +5,8 @@
 namespace requal::acceptance {
 
 // Of the links that the batch's hosts have or may use. Adds what went unchecked to `not_checked`.
-FabricPicture picture_of(Transaction& transaction, const Acceptance& acceptance, const Criteria& criteria,
-                         Strings& not_checked);
+FabricPicture picture_of(Transaction& transaction, const Acceptance& acceptance,
+                         const Criteria& criteria, Strings& not_checked);
 
 html::Html draw(const FabricPicture& picture);
 

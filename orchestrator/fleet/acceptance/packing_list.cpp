@@ -38,7 +38,8 @@ std::vector<PackedPart> parse_packing_list(std::string_view csv, const std::stri
   return parts;
 }
 
-PackingList::PackingList(std::vector<PackedPart> listed, const std::map<std::string, std::vector<PartLine>>& batch)
+PackingList::PackingList(std::vector<PackedPart> listed,
+                         const std::map<std::string, std::vector<PartLine>>& batch)
     : listed_(std::move(listed)), batch_(batch) {
   for (const PackedPart& part : listed_) {
     if (by_serial_.emplace(serial_key(part.serial), &part).second) {
@@ -61,9 +62,9 @@ PartLine PackingList::compare(const std::string& host, PartLine line) const {
   if (line.serial.empty() || found == by_serial_.end()) {
     const auto own = by_host_.equal_range(lower(host));
     const bool has_list = own.first != own.second || by_host_.contains("");
-    line.match = line.serial.empty()                              ? Match::unread
+    line.match = line.serial.empty()                             ? Match::unread
                  : has_list && listed_kinds_.contains(line.kind) ? Match::not_listed
-                                                                  : Match::found;
+                                                                 : Match::found;
     return line;
   }
   const PackedPart& packed = *found->second;
@@ -99,11 +100,13 @@ std::vector<PartLine> PackingList::compare(const std::string& host) const {
       continue;
     }
     // No run sees a power supply, and a part that shows no serial may be this one.
-    const bool is_visible = packed.kind.empty() || listed_kinds_.contains(packed.kind) ||
-                            enum_named<PartKind>(packed.kind) ||
-                            is_one_of(packed.kind, {"nvme", "ssd", "disk", "nic", "server", "chassis"});
+    const bool is_visible =
+        packed.kind.empty() || listed_kinds_.contains(packed.kind) ||
+        enum_named<PartKind>(packed.kind) ||
+        is_one_of(packed.kind, {"nvme", "ssd", "disk", "nic", "server", "chassis"});
     const bool may_be_nameless = std::ranges::any_of(lines, [&](const PartLine& line) {
-      return line.match == Match::unread && !line.name.empty() && is_one_of(packed.kind, {"", line.kind});
+      return line.match == Match::unread && !line.name.empty() &&
+             is_one_of(packed.kind, {"", line.kind});
     });
     const bool is_missing = holder != found_in_.end() || (is_visible && !may_be_nameless);
     lines.push_back({packed.kind, "", packed.serial, packed.model, packed.firmware,

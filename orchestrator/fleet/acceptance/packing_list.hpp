@@ -28,7 +28,8 @@ BOOST_DESCRIBE_STRUCT(PartLine, (), (kind, name, serial, model, firmware, match,
 class PackingList {
  public:
   // `batch` has the parts of each host that was surveyed, with no match yet.
-  PackingList(std::vector<PackedPart> listed, const std::map<std::string, std::vector<PartLine>>& batch);
+  PackingList(std::vector<PackedPart> listed,
+              const std::map<std::string, std::vector<PartLine>>& batch);
 
   // With a line for each that is listed for the host, and is in none.
   [[nodiscard]] std::vector<PartLine> compare(const std::string& host) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "results/norms.hpp"
 #include "results/units.hpp"
@@ -30,7 +31,8 @@ void Spreads::add(const std::string& host, const JudgedRun& run) {
     }
     Series& series = series_[{judged.check, it.name}];
     series.spread = {judged.check, it.name, it.unit, judged.expected};
-    const bool lower_is_better = convert_unit(1, it.unit, "s") || judged.expected.starts_with("at most");
+    const bool lower_is_better =
+        convert_unit(1, it.unit, "s") || judged.expected.starts_with("at most");
     double& kept = series.values.try_emplace({host, it.part}, *value).first->second;
     kept = lower_is_better ? std::min(kept, *value) : std::max(kept, *value);
   }
@@ -49,16 +51,20 @@ std::vector<Spread> Spreads::all() const {
     spread.bins.resize(kBins);
     const double width = spread.most - spread.least;
     for (double& value : values) {
-      ++spread.bins[width > 0 ? std::min(static_cast<int>((value - spread.least) / width * kBins), kBins - 1) : kBins / 2];
+      ++spread.bins[width > 0 ? std::min(static_cast<int>((value - spread.least) / width * kBins),
+                                         kBins - 1)
+                              : kBins / 2];
       value = std::abs(value - spread.median);
     }
-    const double farthest = std::max(kDeviations * kDeviationPerMad * median_of(values), kLeastShare * std::abs(spread.median));
+    const double farthest = std::max(kDeviations * kDeviationPerMad * median_of(values),
+                                     kLeastShare * std::abs(spread.median));
     for (const auto& [part, value] : series.values) {
       if (values.size() >= kFewestToCompare && std::abs(value - spread.median) > farthest) {
         spread.outliers.push_back({part.first, part.second, value});
       }
     }
-    std::ranges::stable_sort(spread.outliers, std::greater(), [&](const Outlier& it) { return std::abs(it.value - spread.median); });
+    std::ranges::stable_sort(spread.outliers, std::greater(),
+                             [&](const Outlier& it) { return std::abs(it.value - spread.median); });
     spread.outlier_count = static_cast<int>(spread.outliers.size());
     spread.outliers.resize(std::min(spread.outliers.size(), kMostOutliersNamed));
   }

@@ -23,7 +23,8 @@ Strings hosts_in_scope(Transaction& transaction, const CampaignSpec& spec) {
     listed.insert(lower(name));
   }
   std::erase_if(names, [&](const std::string& name) {
-    return (!listed.empty() && !listed.contains(lower(name))) || transaction.host(name).state == HostState::retired;
+    return (!listed.empty() && !listed.contains(lower(name))) ||
+           transaction.host(name).state == HostState::retired;
   });
   return names;
 }
@@ -42,7 +43,8 @@ bool is_due_again(Transaction& transaction, const AcceptedHost& host) {
   }
   const auto ticket = transaction.newest_ticket(host.name);
   return host.verdict != Verdict::pass || host.serials != serials_in(transaction, host.name) ||
-         (ticket && (ticket->state == TicketState::open ? state == HostState::quarantined : ticket->closed_ms > host.judged_ms));
+         (ticket && (ticket->state == TicketState::open ? state == HostState::quarantined
+                                                        : ticket->closed_ms > host.judged_ms));
 }
 
 void enter(Acceptance& acceptance, AcceptanceStage stage, int64_t now_ms) {
@@ -61,25 +63,33 @@ class StageRunner {
     if (it_.campaign == 0) {
       return start();
     }
-    const Campaign campaign = book_.find(it_.campaign).value_or(Campaign{.state = CampaignState::cancelled});
+    const Campaign campaign =
+        book_.find(it_.campaign).value_or(Campaign{.state = CampaignState::cancelled});
     if (campaign.is_open()) {
       return false;
     }
     take_results(campaign);
-    campaign.state == CampaignState::finished ? go_on() : enter(it_, AcceptanceStage::report, now_ms_);
+    campaign.state == CampaignState::finished ? go_on()
+                                              : enter(it_, AcceptanceStage::report, now_ms_);
     return true;
   }
 
  private:
-  void go_on() { enter(it_, static_cast<AcceptanceStage>(static_cast<int>(it_.stage) + 1), now_ms_); }
+  void go_on() {
+    enter(it_, static_cast<AcceptanceStage>(static_cast<int>(it_.stage) + 1), now_ms_);
+  }
 
   [[nodiscard]] StageResult& result_of(AcceptedHost& host) const {
-    return it_.stage == AcceptanceStage::inventory ? host.inventory : it_.stage == AcceptanceStage::burn_in ? host.burn_in : host.groups;
+    return it_.stage == AcceptanceStage::inventory ? host.inventory
+           : it_.stage == AcceptanceStage::burn_in ? host.burn_in
+                                                   : host.groups;
   }
   [[nodiscard]] bool is_in_stage(const AcceptedHost& host) const {
-    const bool has_failed = host.inventory.state == MemberState::failed || host.burn_in.state == MemberState::failed ||
+    const bool has_failed = host.inventory.state == MemberState::failed ||
+                            host.burn_in.state == MemberState::failed ||
                             host.groups.state == MemberState::failed;
-    return !has_failed && (host.is_due || (it_.stage == AcceptanceStage::groups && it_.retests_fabric));
+    return !has_failed &&
+           (host.is_due || (it_.stage == AcceptanceStage::groups && it_.retests_fabric));
   }
 
   bool start() {
@@ -95,17 +105,22 @@ class StageRunner {
     }
     const std::set<std::string> focus(spec.focus.begin(), spec.focus.end());
     if (now_ms_ < it_.stage_ms + kLongestWaitForTheQueueMs &&
-        std::ranges::any_of(QueueBook(transaction_).open(), [&](const ValidationRequest& request) {
-          return request.origin != Origin::campaign && focus.contains(request.host) && transaction_.holds(request.host).empty();
-        })) {
+        std::ranges::any_of(
+            QueueBook(transaction_).open(),
+            [&](const ValidationRequest& request) {
+              return request.origin != Origin::campaign && focus.contains(request.host) &&
+                     transaction_.holds(request.host).empty();
+            })) {
       return false;
     }
     // The groups load every cable, and place a fault better than a burn-in's pairs would.
     spec.no_peer = it_.stage != AcceptanceStage::groups;
     if (it_.stage != AcceptanceStage::burn_in) {
       spec.duration_s.reset();
-      spec.kind = it_.stage == AcceptanceStage::groups ? CampaignKind::groups : CampaignKind::validation;
-      spec.only = it_.stage == AcceptanceStage::groups ? Strings() : Strings{kInventoryCheck, "gpu-state"};
+      spec.kind =
+          it_.stage == AcceptanceStage::groups ? CampaignKind::groups : CampaignKind::validation;
+      spec.only =
+          it_.stage == AcceptanceStage::groups ? Strings() : Strings{kInventoryCheck, "gpu-state"};
     }
     const std::string actor = transaction_.actor();
     transaction_.act_as("acceptance " + it_.name);
@@ -128,7 +143,8 @@ class StageRunner {
     std::map<std::string, Strings> runs;
     for (const Group& group : rounds.groups()) {
       for (const std::string& run : group.runs) {
-        runs[transaction_.has_run(run) ? transaction_.run(run).journal.hosts.at(0).name : ""].push_back(run);
+        runs[transaction_.has_run(run) ? transaction_.run(run).journal.hosts.at(0).name : ""]
+            .push_back(run);
       }
     }
     if (it_.stage == AcceptanceStage::groups && campaign.state != CampaignState::voided) {
@@ -141,7 +157,8 @@ class StageRunner {
         continue;
       }
       host.pass = it_.pass;
-      StageResult& result = result_of(host) = {member.state, member.reason, member.ticket, runs[host.name]};
+      StageResult& result =
+          result_of(host) = {member.state, member.reason, member.ticket, runs[host.name]};
       if (campaign.state == CampaignState::voided) {
         result = {MemberState::not_reached, "its campaign was voided"};
       } else if (result.runs.empty() && !member.run.empty()) {
@@ -165,9 +182,11 @@ Acceptance begin(Transaction& transaction, const std::string& name, const Campai
                  const std::optional<std::vector<PackedPart>>& packing_list) {
   expect_name("delivery's name", name);
   AcceptanceBook book(transaction);
-  Acceptance it = book.find(name).value_or(Acceptance{.name = name, .pass = 0, .stage = AcceptanceStage::done});
+  Acceptance it =
+      book.find(name).value_or(Acceptance{.name = name, .pass = 0, .stage = AcceptanceStage::done});
   if (it.is_open() && campaigns::scope_of(it.spec) != campaigns::scope_of(spec)) {
-    throw InputError(fmt::format("the delivery {} is under way, over {}", name, campaigns::scope_of(it.spec)));
+    throw InputError(
+        fmt::format("the delivery {} is under way, over {}", name, campaigns::scope_of(it.spec)));
   }
   it.packing_list = packing_list.value_or(it.packing_list);
   if (it.is_open()) {
@@ -179,9 +198,11 @@ Acceptance begin(Transaction& transaction, const std::string& name, const Campai
     before[host.name] = std::move(host);
   }
   // A pass of one plan says nothing of a harder one.
-  const bool is_same_test = std::tie(it.spec.plan, it.spec.duration_s) == std::tie(spec.plan, spec.duration_s);
+  const bool is_same_test =
+      std::tie(it.spec.plan, it.spec.duration_s) == std::tie(spec.plan, spec.duration_s);
   for (const std::string& host : hosts_in_scope(transaction, spec)) {
-    const bool stands = before.contains(host) && (is_same_test || before[host].verdict == Verdict::fail) &&
+    const bool stands = before.contains(host) &&
+                        (is_same_test || before[host].verdict == Verdict::fail) &&
                         !is_due_again(transaction, before[host]);
     it.hosts.push_back(stands ? before[host] : AcceptedHost{host});
     it.hosts.back().is_due = !stands;
@@ -195,10 +216,11 @@ Acceptance begin(Transaction& transaction, const std::string& name, const Campai
   ++it.pass;
   enter(it, AcceptanceStage::inventory, it.started_ms);
   book.save(it);
-  campaigns::tell(transaction, "acceptance.started",
-                  fmt::format("{}, pass {}, over {} of {} hosts", name, it.pass,
-                              std::ranges::count(it.hosts, true, &AcceptedHost::is_due), it.hosts.size()),
-                  {{"acceptance", name}});
+  campaigns::tell(
+      transaction, "acceptance.started",
+      fmt::format("{}, pass {}, over {} of {} hosts", name, it.pass,
+                  std::ranges::count(it.hosts, true, &AcceptedHost::is_due), it.hosts.size()),
+      {{"acceptance", name}});
   return it;
 }
 
@@ -211,14 +233,16 @@ Acceptance cancel(Transaction& transaction, const std::string& name) {
   if (const auto campaign = CampaignBook(transaction).find(it->campaign); !campaign) {
     enter(*it, AcceptanceStage::report, unix_now_ms());
   } else if (campaigns::why_not(*campaign, campaigns::Verb::cancel).empty()) {
-    campaigns::steer(transaction, campaign->id, campaigns::Verb::cancel, "its acceptance was cancelled", unix_now_ms());
+    campaigns::steer(transaction, campaign->id, campaigns::Verb::cancel,
+                     "its acceptance was cancelled", unix_now_ms());
   }
   it->is_cancelled = true;
   book.save(*it);
   return *it;
 }
 
-Strings advance(Transaction& transaction, int64_t now_ms, const fabric::HasTriedScan& has_tried_scan) {
+Strings advance(Transaction& transaction, int64_t now_ms,
+                const fabric::HasTriedScan& has_tried_scan) {
   AcceptanceBook book(transaction);
   Strings ready;
   for (const std::string& name : book.names(true)) {
@@ -254,13 +278,15 @@ void conclude(Transaction& transaction, const Document& document) {
       host.judged_ms = document.ended_ms;
     }
   }
-  it->retests_fabric = !document.fabric.unplaced.empty() ||
-                       std::ranges::count(document.fabric.findings, false, &fabric::Finding::is_of_a_host) > 0;
+  it->retests_fabric =
+      !document.fabric.unplaced.empty() ||
+      std::ranges::count(document.fabric.findings, false, &fabric::Finding::is_of_a_host) > 0;
   it->is_cancelled = false;
   enter(*it, AcceptanceStage::done, document.ended_ms);
   book.save(*it);
   book.save_document(it->name, encode(document));
-  campaigns::tell(transaction, "acceptance.finished", fmt::format("{}: {}", it->name, summary_of(document)),
+  campaigns::tell(transaction, "acceptance.finished",
+                  fmt::format("{}: {}", it->name, summary_of(document)),
                   {{"acceptance", it->name}, {"verdict", name_of(document.verdict)}});
 }
 

@@ -15,7 +15,8 @@ Acceptance begin(Transaction& transaction, const std::string& name, const Campai
 Acceptance cancel(Transaction& transaction, const std::string& name);
 
 // One step of each that is open. Returns those that are ready for compile() and conclude().
-Strings advance(Transaction& transaction, int64_t now_ms, const fabric::HasTriedScan& has_tried_scan);
+Strings advance(Transaction& transaction, int64_t now_ms,
+                const fabric::HasTriedScan& has_tried_scan);
 void conclude(Transaction& transaction, const Document& document);
 
 }  // namespace requal::acceptance

@@ -106,7 +106,8 @@ int64_t count_of(const Tally& counts, MemberState state) {
 }
 
 Lookback lookback_for(const CampaignSpec& spec, int64_t now_ms) {
-  const bool is_whole = spec.only.empty() && spec.kind != CampaignKind::fabric && spec.kind != CampaignKind::groups;
+  const bool is_whole =
+      spec.only.empty() && spec.kind != CampaignKind::fabric && spec.kind != CampaignKind::groups;
   return {now_ms, now_ms - (14 * kDayMs), now_ms - (90 * kDayMs),
           is_whole ? kPartialPlanSuffix : ""};
 }

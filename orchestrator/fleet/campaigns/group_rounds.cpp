@@ -38,7 +38,8 @@ class RoundPlanner {
       rounds_.save(*progress);
     }
     if (campaign_.state != CampaignState::running ||
-        fabric::awaits_scan(transaction_, progress->wants_scan_since_ms, outlook_.now_ms, outlook_.has_tried_scan)) {
+        fabric::awaits_scan(transaction_, progress->wants_scan_since_ms, outlook_.now_ms,
+                            outlook_.has_tried_scan)) {
       return false;
     }
     const std::vector<HostSlot> slots = book_.slots(progress->hosts, outlook_.now_ms);
@@ -58,14 +59,16 @@ class RoundPlanner {
 
   // Hosts of one group have one pool and one profile, so those that most have are taken.
   bool begin() {
-    const std::vector<Member> members = book_.members(campaign_.id, MemberState::waiting, "", kMostInGroups);
+    const std::vector<Member> members =
+        book_.members(campaign_.id, MemberState::waiting, "", kMostInGroups);
     Strings names;
     std::ranges::transform(members, std::back_inserter(names), &Member::host);
     std::map<std::pair<std::string, std::string>, std::vector<HostSlot>> kinds;
     for (const HostSlot& slot : book_.slots(names, outlook_.now_ms)) {
       kinds[{slot.pool, slot.profile}].push_back(slot);
     }
-    const auto most = std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second.size(); });
+    const auto most =
+        std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second.size(); });
     const Needs none;
     const Needs* needs = kinds.empty() ? &none : outlook_.needs(campaign_, most->second.front());
     if (needs == nullptr) {
@@ -74,9 +77,10 @@ class RoundPlanner {
     names.clear();
     for (const auto& [kind, slots] : kinds) {
       for (const HostSlot& slot : slots) {
-        const std::string why = kind != most->first     ? "most hosts in scope have another pool or profile"
-                                : !needs->error.empty() ? needs->error
-                                                        : why_out(transaction_, outlook_, campaign_.spec, slot);
+        const std::string why =
+            kind != most->first     ? "most hosts in scope have another pool or profile"
+            : !needs->error.empty() ? needs->error
+                                    : why_out(transaction_, outlook_, campaign_.spec, slot);
         why.empty() ? names.push_back(slot.name)
                     : leave_out(book_.member(campaign_.id, slot.name).value_or(Member()), why);
       }
@@ -110,10 +114,13 @@ class RoundPlanner {
       }
     });
     const auto available = std::ranges::count(slots, HostState::available, &HostSlot::state);
-    const int spare = slots.empty() ? 0
-                                    : book_.idle_count(slots.front().pool, spec.reserve + terms.most_hosts,
-                                                       outlook_.now_ms) - spec.reserve;
-    terms.most_hosts = available > spare ? std::clamp(spare, 2, terms.most_hosts) : terms.most_hosts;
+    const int spare = slots.empty()
+                          ? 0
+                          : book_.idle_count(slots.front().pool, spec.reserve + terms.most_hosts,
+                                             outlook_.now_ms) -
+                                spec.reserve;
+    terms.most_hosts =
+        available > spare ? std::clamp(spare, 2, terms.most_hosts) : terms.most_hosts;
     return terms;
   }
 
@@ -149,12 +156,15 @@ class RoundPlanner {
     }
     const groups::History history = history_of(progress, map);
     const std::set<std::string> focus(campaign_.spec.focus.begin(), campaign_.spec.focus.end());
-    const auto is_due = [&](int host) { return focus.empty() || focus.contains(progress.hosts[host]); };
+    const auto is_due = [&](int host) {
+      return focus.empty() || focus.contains(progress.hosts[host]);
+    };
     groups::Decision decision = decide(map.topology(), terms_for(slots, needs), history, is_due);
     GroupVerdicts verdicts(transaction_, campaign_, progress, map);
     std::ranges::for_each(decision.blamed, std::bind_front(&GroupVerdicts::blame, &verdicts));
     if (campaign_.closes_ms != 0 && outlook_.now_ms >= campaign_.closes_ms) {
-      progress.not_checked.resize(decision.next.empty() ? 0 : 1, "further rounds: the window closed");
+      progress.not_checked.resize(decision.next.empty() ? 0 : 1,
+                                  "further rounds: the window closed");
       decision.next.clear();
     }
     // Its breaker may have just opened, and then it ends once it is resumed.
@@ -170,7 +180,8 @@ class RoundPlanner {
       progress.rounds = group.round;
       progress.wants_scan_since_ms = 0;
       ++progress.groups;
-      progress.largest_group = std::max(progress.largest_group, static_cast<int>(group.hosts.size()));
+      progress.largest_group =
+          std::max(progress.largest_group, static_cast<int>(group.hosts.size()));
     }
     rounds_.save(progress);
   }
@@ -186,7 +197,8 @@ class RoundPlanner {
 
 Strings group_checks(const CampaignSpec& spec) {
   Strings all;
-  for_each_enumerator<GroupLoad>([&](GroupLoad load, const char*) { all.push_back(check_for(load)); });
+  for_each_enumerator<GroupLoad>(
+      [&](GroupLoad load, const char*) { all.push_back(check_for(load)); });
   for (const std::string& check : spec.only) {
     if (!is_one_of(lower(check), all)) {
       throw InputError("--only: " + unknown_word("check of a group", check, all));

@@ -12,6 +12,7 @@ Strings group_checks(const CampaignSpec& spec);
 bool step_groups(Transaction& transaction, const Forecast& outlook, Campaign& campaign);
 
 // Takes in what came of one member's request.
-void end_seat(Transaction& transaction, const ValidationRequest& request, const queue::Outcome& outcome);
+void end_seat(Transaction& transaction, const ValidationRequest& request,
+              const queue::Outcome& outcome);
 
 }  // namespace requal::campaigns

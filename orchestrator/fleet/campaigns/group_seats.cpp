@@ -19,7 +19,8 @@ constexpr int kMostAbsences = 2;
 
 class GroupStarter {
  public:
-  GroupStarter(Transaction& transaction, const Forecast& outlook, const Campaign& campaign, const Strings& hosts)
+  GroupStarter(Transaction& transaction, const Forecast& outlook, const Campaign& campaign,
+               const Strings& hosts)
       : transaction_(transaction),
         book_(transaction),
         outlook_(outlook),
@@ -31,11 +32,13 @@ class GroupStarter {
   // Returns whether the group has changed.
   bool start(Group& group) {
     Strings names;
-    std::ranges::transform(group.hosts, std::back_inserter(names), [&](int host) { return hosts_[host]; });
+    std::ranges::transform(group.hosts, std::back_inserter(names),
+                           [&](int host) { return hosts_[host]; });
     const std::vector<HostSlot> slots = book_.slots(names, outlook_.now_ms);
     const bool has_room = budget_.shortage(slots) == Shortage::none;
     if (std::ranges::any_of(names, std::bind_front(&Budget::is_taken, &budget_)) ||
-        (!has_room && std::ranges::any_of(slots, std::bind_front(&Budget::is_busy_around, &budget_)))) {
+        (!has_room &&
+         std::ranges::any_of(slots, std::bind_front(&Budget::is_busy_around, &budget_)))) {
       return false;
     }
     group.trouble = slots.size() != names.size() ? "a host of it has been renamed or removed"
@@ -65,7 +68,8 @@ class GroupStarter {
     if (!member || !takes_part(*member)) {
       return "it is out of the campaign";
     }
-    const std::string why = slot.is_leased ? "it has an unfinished run" : why_out(transaction_, outlook_, campaign_.spec, slot);
+    const std::string why = slot.is_leased ? "it has an unfinished run"
+                                           : why_out(transaction_, outlook_, campaign_.spec, slot);
     if (!why.empty()) {
       member->state = member->turn == 0 ? MemberState::not_reached : MemberState::inconclusive;
       member->reason = why;
@@ -87,7 +91,8 @@ class GroupStarter {
     std::vector<int> addresses;
     const auto first = static_cast<int>(fresh_seed() % kGroupAddresses);
     for (int step = 0; step < kGroupAddresses && addresses.size() < count; ++step) {
-      if (const int number = (first + step) % kGroupAddresses; used_addresses_->insert(number).second) {
+      if (const int number = (first + step) % kGroupAddresses;
+          used_addresses_->insert(number).second) {
         addresses.push_back(number);
       }
     }
@@ -134,22 +139,26 @@ class GroupStarter {
   std::optional<std::set<int>> used_addresses_;
 };
 
-void cancel_seats(Transaction& transaction, const Campaign& campaign, const Strings& hosts, const Group& group) {
+void cancel_seats(Transaction& transaction, const Campaign& campaign, const Strings& hosts,
+                  const Group& group) {
   for (const int host : group.hosts) {
     const auto request = request_of(transaction, {campaign.id, hosts[host]});
     if (request) {
       queue::cancel(transaction, request->id,
-                    "its group broke up: " + (group.trouble.empty() ? "the others have ended" : group.trouble));
+                    "its group broke up: " +
+                        (group.trouble.empty() ? "the others have ended" : group.trouble));
     }
   }
 }
 
 // Where nobody could reach the first member, the rest are not to blame for that.
 void note_absences(CampaignBook& book, int64_t campaign, const Strings& hosts, const Group& group) {
-  const bool is_firsts_doing = group.hosts.size() > 2 && std::ranges::count(group.absent, group.hosts.front()) > 0;
+  const bool is_firsts_doing =
+      group.hosts.size() > 2 && std::ranges::count(group.absent, group.hosts.front()) > 0;
   for (const int host : is_firsts_doing ? std::vector{group.hosts.front()} : group.absent) {
     if (auto member = book.member(campaign, hosts[host]); member && takes_part(*member)) {
-      member->state = ++member->inconclusive_runs < kMostAbsences ? member->state : MemberState::inconclusive;
+      member->state =
+          ++member->inconclusive_runs < kMostAbsences ? member->state : MemberState::inconclusive;
       book.save(*member);
     }
   }
@@ -184,7 +193,8 @@ bool tend_groups(Transaction& transaction, const Forecast& outlook, const Campai
       group.state = GroupState::broken;
       group.trouble = "the window closed";
     } else if (!starts_runs(campaign, outlook.now_ms) ||
-               !(starter ? *starter : starter.emplace(transaction, outlook, campaign, hosts)).start(group)) {
+               !(starter ? *starter : starter.emplace(transaction, outlook, campaign, hosts))
+                    .start(group)) {
       continue;
     }
     GroupBook(transaction, campaign.id).save(group);
@@ -193,7 +203,8 @@ bool tend_groups(Transaction& transaction, const Forecast& outlook, const Campai
   return has_changed;
 }
 
-void end_seat(Transaction& transaction, const ValidationRequest& request, const queue::Outcome& outcome) {
+void end_seat(Transaction& transaction, const ValidationRequest& request,
+              const queue::Outcome& outcome) {
   CampaignBook book(transaction);
   GroupBook rounds(transaction, request.campaign);
   const GroupSeat seat = request.choices.seat.value_or(GroupSeat());
@@ -204,9 +215,11 @@ void end_seat(Transaction& transaction, const ValidationRequest& request, const 
     return;
   }
   const int host = group->hosts.at(seat.index);
-  const Attendance attendance = outcome.last ? groups::take_results(*group, host, outcome.last->run) : Attendance::absent;
-  const TurnResult result = outcome.last ? result_of(transaction, *outcome.last)
-                                         : TurnResult{TurnResult::Kind::set_back, printable(outcome.reason, 300)};
+  const Attendance attendance =
+      outcome.last ? groups::take_results(*group, host, outcome.last->run) : Attendance::absent;
+  const TurnResult result =
+      outcome.last ? result_of(transaction, *outcome.last)
+                   : TurnResult{TurnResult::Kind::set_back, printable(outcome.reason, 300)};
   const Member before = *member;
   member->state = MemberState::waiting;
   member->kept.clear();
@@ -222,11 +235,13 @@ void end_seat(Transaction& transaction, const ValidationRequest& request, const 
     member->reason = result.reason;
   }
   // A tenant's claim, or the campaign's own pause, is no absence.
-  if (is_its_doing && result.kind != TurnResult::Kind::yielded && starts_runs(*campaign, unix_now_ms())) {
+  if (is_its_doing && result.kind != TurnResult::Kind::yielded &&
+      starts_runs(*campaign, unix_now_ms())) {
     group->absent.push_back(host);
   }
   book.save(*member);
-  if (attendance != Attendance::whole && (group->trouble.empty() || attendance == Attendance::absent) &&
+  if (attendance != Attendance::whole &&
+      (group->trouble.empty() || attendance == Attendance::absent) &&
       (group->trouble.empty() || is_its_doing)) {
     group->trouble = printable(fmt::format("{}: {}", request.host, result.reason), 300);
   }

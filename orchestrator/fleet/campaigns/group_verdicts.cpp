@@ -39,7 +39,8 @@ Part part_blamed(const RunHeader& header, const Suspect& suspect) {
 
 std::string GroupVerdicts::some_hosts(const std::vector<int>& hosts) const {
   Strings names;
-  std::ranges::transform(hosts, std::back_inserter(names), [this](int host) { return progress_.hosts[host]; });
+  std::ranges::transform(hosts, std::back_inserter(names),
+                         [this](int host) { return progress_.hosts[host]; });
   return fabric::some_of(names);
 }
 
@@ -52,8 +53,8 @@ std::string GroupVerdicts::case_of(const Blame& blame) const {
     parts.push_back(fmt::format("{} of its {} tests failed, with {}", blame.failures, blame.tests,
                                 some_hosts({blame.partners.begin(), blame.partners.end()})));
   }
-  return fmt::format("in {} round{}, {}{}", blame.rounds, blame.rounds > 1 ? "s" : "", join(parts, ", and "),
-                     blame.words.empty() ? "" : " (" + blame.words + ")");
+  return fmt::format("in {} round{}, {}{}", blame.rounds, blame.rounds > 1 ? "s" : "",
+                     join(parts, ", and "), blame.words.empty() ? "" : " (" + blame.words + ")");
 }
 
 void GroupVerdicts::blame(const Blame& blame) {
@@ -62,18 +63,22 @@ void GroupVerdicts::blame(const Blame& blame) {
 
 void GroupVerdicts::blame_link(const Blame& blame) {
   const groups::ClusterMap::MappedLink& own = map_.links().at(blame.suspect.link);
-  std::vector findings{finding_on(*own.index, *own.link, fabric::code::kFailsUnderLoad, case_of(blame))};
+  std::vector findings{
+      finding_on(*own.index, *own.link, fabric::code::kFailsUnderLoad, case_of(blame))};
   fabric::file_link_tickets(transaction_, findings, unix_now_ms());
-  progress_.blamed_links.push_back({findings[0].subject, findings[0].summary, blame.errors > 0, findings[0].ticket});
+  progress_.blamed_links.push_back(
+      {findings[0].subject, findings[0].summary, blame.errors > 0, findings[0].ticket});
 }
 
 void GroupVerdicts::blame_host(const Blame& blame) {
   const Suspect& suspect = blame.suspect;
-  const Member before = book_.member(campaign_.id, progress_.hosts[suspect.host]).value_or(Member());
+  const Member before =
+      book_.member(campaign_.id, progress_.hosts[suspect.host]).value_or(Member());
   std::string summary = case_of(blame) + "; those hosts passed with others";
   if (suspect.rail != Suspect::kNone) {
     const auto& rail = map_.rails_of(suspect.host).at(suspect.rail);
-    summary += rail.link != nullptr ? ". Check the cable from " + rail.words() : ". Check its cable and the switch port";
+    summary += rail.link != nullptr ? ". Check the cable from " + rail.words()
+                                    : ". Check its cable and the switch port";
   }
   Member member = before;
   member.reason = printable(summary, 600);
@@ -92,33 +97,38 @@ void GroupVerdicts::blame_host(const Blame& blame) {
   heed_breaker(transaction_, campaign_, before,
                {.reason = member.reason,
                 .verdict = Verdict::fail,
-                .signs = {fmt::format("failed with {} in {}", code_for(blame.trouble), check_for(suspect.load))}},
+                .signs = {fmt::format("failed with {} in {}", code_for(blame.trouble),
+                                      check_for(suspect.load))}},
                unix_now_ms());
 }
 
 // Its last run with a group stands for the evidence.
-std::optional<int64_t> GroupVerdicts::quarantine(const Member& member, const Blame& blame, const std::string& summary) {
+std::optional<int64_t> GroupVerdicts::quarantine(const Member& member, const Blame& blame,
+                                                 const std::string& summary) {
   const Host host = transaction_.host(member.host);
   const std::string& cluster = campaign_.spec.cluster;
-  if (!transaction_.has_run(member.run) || transaction_.lease(host.name) || host.state == HostState::retired ||
-      (host.state == HostState::allocated && cluster.empty())) {
+  if (!transaction_.has_run(member.run) || transaction_.lease(host.name) ||
+      host.state == HostState::retired || (host.state == HostState::allocated && cluster.empty())) {
     try {  // someone has taken it since, and a tenant is never disturbed
-      return tickets::open_by_hand(transaction_, {.host = host.name, .summary = printable(summary, 900)});
+      return tickets::open_by_hand(transaction_,
+                                   {.host = host.name, .summary = printable(summary, 900)});
     } catch (const InputError&) {
       return std::nullopt;
     }
   }
   const auto order = decode<Order>(transaction_.run(member.run).order);
   const std::string check = check_for(blame.suspect.load);
-  const Finding finding =
-      finding_on(part_blamed(order.job.header, blame.suspect), Verdict::fail, check, code_for(blame.trouble), summary);
-  Settlement settlement = settle({host, transaction_.newest_ticket(host.name), !transaction_.holds(host.name).empty()},
-                                 order, {Verdict::fail, {finding}}, unix_now_ms());
+  const Finding finding = finding_on(part_blamed(order.job.header, blame.suspect), Verdict::fail,
+                                     check, code_for(blame.trouble), summary);
+  Settlement settlement =
+      settle({host, transaction_.newest_ticket(host.name), !transaction_.holds(host.name).empty()},
+             order, {Verdict::fail, {finding}}, unix_now_ms());
   for (OwedCheck& owed : settlement.host.owed) {
     owed.needs_peer = owed.needs_peer || owed.name == check;
   }
   if (!cluster.empty()) {
-    JobRecords(transaction_).save({host.name, cluster, member.run, printable(finding.part + ": " + summary, 300)});
+    JobRecords(transaction_)
+        .save({host.name, cluster, member.run, printable(finding.part + ": " + summary, 300)});
   }
   return store_settlement(transaction_, std::move(settlement), order, Verdict::fail).ticket;
 }
@@ -128,17 +138,20 @@ std::map<int, std::string> GroupVerdicts::note_unplaced(const groups::Decision& 
   std::map<int, std::string> doubted;
   for (const Blame& blame : decision.unplaced) {
     const Suspect& suspect = blame.suspect;
-    const std::string who = suspect.link != Suspect::kNone ? map_.links().at(suspect.link).words()
-                            : suspect.rail == Suspect::kNone ? progress_.hosts[suspect.host]
-                                                             : fmt::format("rail {} of {}", suspect.rail, progress_.hosts[suspect.host]);
+    const std::string who =
+        suspect.link != Suspect::kNone ? map_.links().at(suspect.link).words()
+        : suspect.rail == Suspect::kNone
+            ? progress_.hosts[suspect.host]
+            : fmt::format("rail {} of {}", suspect.rail, progress_.hosts[suspect.host]);
     progress_.unplaced.push_back(printable(fmt::format("{}: {}", who, case_of(blame)), 600));
     if (suspect.host != Suspect::kNone) {
       doubted.emplace(suspect.host, "the fault could not be placed: " + case_of(blame));
     }
   }
   for (const groups::FailedGroup& group : decision.failed_groups) {
-    const std::string words = fmt::format("{} fail together, and no smaller group of them does ({})",
-                                          some_hosts(group.hosts), group.words);
+    const std::string words =
+        fmt::format("{} fail together, and no smaller group of them does ({})",
+                    some_hosts(group.hosts), group.words);
     progress_.unplaced.push_back(words);
     for (const int host : group.hosts) {
       doubted.emplace(host, words);
@@ -153,13 +166,16 @@ std::map<int, std::string> GroupVerdicts::note_unplaced(const groups::Decision& 
 
 void GroupVerdicts::note_loaded_links(const groups::Decision& decision) {
   const std::vector<RoundCounters> counters = GroupBook(transaction_, campaign_.id).counters();
-  progress_.has_counters = counters.size() > 1 && counters.front().round == 0 && counters.back().round == progress_.rounds;
+  progress_.has_counters = counters.size() > 1 && counters.front().round == 0 &&
+                           counters.back().round == progress_.rounds;
   std::map<std::string, int64_t> bytes;
-  for (const LinkCount& count : progress_.has_counters ? counters.back().links : std::vector<LinkCount>()) {
+  for (const LinkCount& count :
+       progress_.has_counters ? counters.back().links : std::vector<LinkCount>()) {
     bytes[count.link] = count.bytes;
   }
   // Less than before means a reset, after which all that it holds is new.
-  for (const LinkCount& count : progress_.has_counters ? counters.front().links : std::vector<LinkCount>()) {
+  for (const LinkCount& count :
+       progress_.has_counters ? counters.front().links : std::vector<LinkCount>()) {
     bytes[count.link] -= bytes[count.link] >= count.bytes ? count.bytes : 0;
   }
   const auto note = [&](const groups::ClusterMap::MappedLink& each, bool was_routed) {
@@ -177,7 +193,8 @@ void GroupVerdicts::note_loaded_links(const groups::Decision& decision) {
     note(map_.links()[link], decision.routed_links.contains(link));
   }
   for (int host = 0; host < std::ssize(progress_.hosts); ++host) {
-    const bool has_run = book_.member(campaign_.id, progress_.hosts[host]).value_or(Member()).turn > 0;
+    const bool has_run =
+        book_.member(campaign_.id, progress_.hosts[host]).value_or(Member()).turn > 0;
     for (const auto& rail : map_.rails_of(host)) {
       note(rail, has_run);
     }
@@ -187,13 +204,19 @@ void GroupVerdicts::note_loaded_links(const groups::Decision& decision) {
 void GroupVerdicts::note_gaps(const groups::Decision& decision, const groups::History& history) {
   Strings& gaps = progress_.not_checked;
   if (map_.is_empty()) {
-    gaps.emplace_back("links between switches: the map has none of these hosts; see `requal fabric scan`");
+    gaps.emplace_back(
+        "links between switches: the map has none of these hosts; see `requal fabric scan`");
   } else if (!progress_.has_counters) {
-    gaps.emplace_back("which links carried traffic: no scan read that before and after the rounds, so the routes stand for it");
+    gaps.emplace_back(
+        "which links carried traffic: no scan read that before and after the rounds, so the routes "
+        "stand for it");
   }
-  if (progress_.largest_group > 0 && progress_.largest_group < std::ssize(progress_.hosts) - std::ssize(history.out)) {
-    gaps.push_back(fmt::format("all hosts in one collective: the largest group had {}. --per-pool, --per-rack and "
-                               "--reserve bound it, and none has more than {}", progress_.largest_group, groups::kLargestGroup));
+  if (progress_.largest_group > 0 &&
+      progress_.largest_group < std::ssize(progress_.hosts) - std::ssize(history.out)) {
+    gaps.push_back(fmt::format(
+        "all hosts in one collective: the largest group had {}. --per-pool, --per-rack and "
+        "--reserve bound it, and none has more than {}",
+        progress_.largest_group, groups::kLargestGroup));
   }
   if (progress_.rounds == groups::kMostRounds && !decision.untested.empty()) {
     gaps.push_back(fmt::format("further rounds: a campaign has at most {}", groups::kMostRounds));
@@ -214,18 +237,23 @@ void GroupVerdicts::conclude(const groups::Decision& decision, const groups::His
   for (int host = 0; host < std::ssize(progress_.hosts); ++host) {
     auto member = book_.member(campaign_.id, progress_.hosts[host]);
     const bool is_in_doubt = doubted.contains(host);
-    if (!member || !takes_part(*member) || (!is_due(host) && !is_in_doubt && decision.untested.contains(host))) {
+    if (!member || !takes_part(*member) ||
+        (!is_due(host) && !is_in_doubt && decision.untested.contains(host))) {
       continue;
     }
     if (is_in_doubt || decision.untested.contains(host)) {
       member->state = member->turn == 0 ? MemberState::not_reached : MemberState::inconclusive;
       member->reason = is_in_doubt ? doubted.at(host)
-                       : last_trouble.contains(host) ? "its group did not run to its end" + last_trouble.at(host)
+                       : last_trouble.contains(host)
+                           ? "its group did not run to its end" + last_trouble.at(host)
                        : member->turn == 0 ? "no other host could be in a group with it"
                                            : "it had no sound test of each rail and load";
     } else {
-      member->state = decision.marginal.contains(host) ? MemberState::marginal : MemberState::passed;
-      member->reason = decision.marginal.contains(host) ? "once, and not again: " + decision.marginal.at(host) : "";
+      member->state =
+          decision.marginal.contains(host) ? MemberState::marginal : MemberState::passed;
+      member->reason = decision.marginal.contains(host)
+                           ? "once, and not again: " + decision.marginal.at(host)
+                           : "";
     }
     member->reason = printable(member->reason, 600);
     book_.save(*member);
@@ -233,9 +261,11 @@ void GroupVerdicts::conclude(const groups::Decision& decision, const groups::His
   // As after any run that leaves a low figure unresolved.
   for (const Blame& blame : decision.unplaced) {
     auto host = blame.suspect.host != Suspect::kNone && blame.failures > 1
-                    ? transaction_.find_host(progress_.hosts[blame.suspect.host]) : std::nullopt;
+                    ? transaction_.find_host(progress_.hosts[blame.suspect.host])
+                    : std::nullopt;
     if (host && host->state == HostState::available) {
-      set_state(transaction_, *host, HostState::unverified, "it failed in groups, and the fault could not be placed");
+      set_state(transaction_, *host, HostState::unverified,
+                "it failed in groups, and the fault could not be placed");
     }
   }
 }

@@ -8,8 +8,13 @@ namespace requal::campaigns {
 
 class GroupVerdicts {
  public:
-  GroupVerdicts(Transaction& transaction, Campaign& campaign, GroupProgress& progress, const groups::ClusterMap& map)
-      : transaction_(transaction), book_(transaction), campaign_(campaign), progress_(progress), map_(map) {}
+  GroupVerdicts(Transaction& transaction, Campaign& campaign, GroupProgress& progress,
+                const groups::ClusterMap& map)
+      : transaction_(transaction),
+        book_(transaction),
+        campaign_(campaign),
+        progress_(progress),
+        map_(map) {}
 
   void blame(const groups::Blame& blame);
   // Gives each member that was tested its result.
@@ -21,7 +26,8 @@ class GroupVerdicts {
   [[nodiscard]] std::string some_hosts(const std::vector<int>& hosts) const;
   void blame_link(const groups::Blame& blame);
   void blame_host(const groups::Blame& blame);
-  std::optional<int64_t> quarantine(const Member& member, const groups::Blame& blame, const std::string& summary);
+  std::optional<int64_t> quarantine(const Member& member, const groups::Blame& blame,
+                                    const std::string& summary);
   std::map<int, std::string> note_unplaced(const groups::Decision& decision);
   void note_loaded_links(const groups::Decision& decision);
   void note_gaps(const groups::Decision& decision, const groups::History& history);

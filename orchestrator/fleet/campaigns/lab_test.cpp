@@ -81,6 +81,23 @@ TEST_F(CampaignLab, OneFaultAmongFourHostsGetsTheOnlyTicketThoughTheServerIsKill
   EXPECT_THAT(get("/v1/events"), HasSubstr("3 passed, 1 failed"));
 }
 
+TEST_F(CampaignLab, InAGroupTheHostWithALossyCableGetsTheOnlyTicketThoughTheServerIsKilled) {
+  make_available();
+  ok({"lab", "fault", "lab-3", "lossy-link"});
+  serve("");
+  ok({"campaign", "start", "--groups", "--pool", "lab", "--per-pool", "4", "--reserve", "0"});
+  await_step("lab-4", Step::checking);
+  serve("");  // after a SIGKILL
+  const Answer digest = call({"campaign", "show", "1", "--wait"});
+  EXPECT_EQ(count(digest, "passed") + count(digest, "marginal"), 3) << digest.dump();
+  EXPECT_EQ(digest.document.at_pointer("/digest/groups/largest_group"), 4);
+  EXPECT_THAT(states(), ElementsAre("available", "available", "quarantined", "available"));
+  const std::vector<Ticket> tickets = store().read().tickets();
+  ASSERT_EQ(tickets.size(), 1);
+  EXPECT_THAT(tickets[0].faults.at(0).finding.summary, HasSubstr("passed with others"));
+  EXPECT_THAT(ok({"queue", "list"}).list("requests"), IsEmpty());
+}
+
 TEST_F(CampaignLab, WithABrokenImageItPausesAndFilesNothing) {
   make_available();
   for (const std::string& host : hosts) {

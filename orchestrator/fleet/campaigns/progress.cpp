@@ -134,10 +134,11 @@ class Stepper {
           (it.slot.is_leased && is_driven(transaction_, turns_, host))) {
         continue;
       }
-      const std::string why = it.slot.is_leased       ? "it has an unfinished run"
-                              : it.slot.pool != pool  ? "it has moved to another pool"
-                              : !needs->error.empty() ? needs->error
-                                                      : why_out(transaction_, outlook_, spec_, it.slot);
+      const std::string why = it.slot.is_leased      ? "it has an unfinished run"
+                              : it.slot.pool != pool ? "it has moved to another pool"
+                              : !needs->error.empty()
+                                  ? needs->error
+                                  : why_out(transaction_, outlook_, spec_, it.slot);
       it.needs = *needs;
       if (why.empty()) {
         line_.push_back(std::move(it));
@@ -189,7 +190,8 @@ class Stepper {
 std::string why_out(Transaction& transaction, const Forecast& outlook, const CampaignSpec& spec,
                     const HostSlot& slot) {
   const std::string why = why_not_idle(spec, slot);
-  return why.empty() ? why_engine_has(transaction, outlook.engine, outlook.job_clusters, spec, slot.name, outlook.now_ms)
+  return why.empty() ? why_engine_has(transaction, outlook.engine, outlook.job_clusters, spec,
+                                      slot.name, outlook.now_ms)
                      : why;
 }
 

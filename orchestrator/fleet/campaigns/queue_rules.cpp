@@ -90,7 +90,7 @@ std::string QueueRules::why_withdraw(Transaction& transaction, const ValidationR
     return "its campaign is paused";
   }
   if (request.choices.seat || unix_now_ms() - request.since_ms <
-      ms_of(server_.job_patience.at(request.job_cluster).count())) {
+                                  ms_of(server_.job_patience.at(request.job_cluster).count())) {
     return "";
   }
   // Other campaigns share only the server's threads with this one.

@@ -25,7 +25,8 @@ void expect_within(const std::string& what, double value, double least, double m
 }
 
 void expect_sound_terms(const CampaignSpec& spec) {
-  expect_within("the cap per pool", spec.per_pool, spec.kind == CampaignKind::fabric || spec.kind == CampaignKind::groups ? 2 : 1,
+  expect_within("the cap per pool", spec.per_pool,
+                spec.kind == CampaignKind::fabric || spec.kind == CampaignKind::groups ? 2 : 1,
                 100'000);
   expect_within("the cap per rack", spec.per_rack, 1, 100'000);
   expect_within("the cap on power steps", spec.power_steps, 1, 100'000);
@@ -138,9 +139,10 @@ std::string series_of(const CampaignSpec& spec) {
   if (spec.kind == CampaignKind::image_trial) {
     return "image of pool " + spec.pool;
   }
-  return fmt::format("{} {}", name_of(spec.kind),
-                     content_id(encode(Strings{spec.pool, lower(spec.rack), lower(spec.hosts),
-                                               spec.cluster, spec.plan, join(spec.only) + join(spec.focus)})));
+  return fmt::format(
+      "{} {}", name_of(spec.kind),
+      content_id(encode(Strings{spec.pool, lower(spec.rack), lower(spec.hosts), spec.cluster,
+                                spec.plan, join(spec.only) + join(spec.focus)})));
 }
 
 }  // namespace requal::campaigns

@@ -100,9 +100,13 @@ bool steps_power(const Preparation& prepared) {
 }
 
 Needs group_needs(const Site& site, const CampaignSpec& spec, const std::string& host) {
-  const Job job = prepare(site, {host, spec.plan, {.only = group_checks(spec), .duration_s = spec.duration_s}}, {}).order.job;
+  const Job job =
+      prepare(site, {host, spec.plan, {.only = group_checks(spec), .duration_s = spec.duration_s}},
+              {})
+          .order.job;
   const auto has = [&](PartKind kind) {
-    return std::ranges::any_of(job.header.criteria.parts, [kind](auto& it) { return it.kind == kind && it.count > 0; });
+    return std::ranges::any_of(job.header.criteria.parts,
+                               [kind](auto& it) { return it.kind == kind && it.count > 0; });
   };
   Needs needs{.criteria = job.header.criteria};
   for (const CheckJob& check : job.checks) {
@@ -110,7 +114,8 @@ Needs group_needs(const Site& site, const CampaignSpec& spec, const std::string&
       needs.peer_checks.push_back(check.name);
     }
   }
-  needs.error = needs.peer_checks.empty() ? "its profile has no rails, or no parts for these checks" : "";
+  needs.error =
+      needs.peer_checks.empty() ? "its profile has no rails, or no parts for these checks" : "";
   return needs;
 }
 

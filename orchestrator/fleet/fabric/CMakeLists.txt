@@ -1,4 +1,4 @@
 requal_library(networks OPTIMISED PUBLIC fleet remediation)
 
 requal_test(fabric_test SERVER SOURCES ethernet_test.cpp ibsim_test.cpp saved_scan_test.cpp
-  LINK lab networks schedulers)
+  LINK groups lab schedulers)

@@ -1,5 +1,6 @@
 #include "orchestrator/fleet/fabric/intake.hpp"
 
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -45,7 +46,8 @@ NetworkHeading subnet_for(const std::vector<NetworkHeading>& networks, const Map
     return *best;
   }
   if (subnets.size() >= kMostNetworks) {
-    throw InputError(fmt::format("at most {} subnets are kept; see `requal fabric forget`", kMostNetworks));
+    throw InputError(
+        fmt::format("at most {} subnets are kept; see `requal fabric forget`", kMostNetworks));
   }
   for (int number = 1;; ++number) {
     if (std::string name = fmt::format("subnet-{}", number);
@@ -75,13 +77,14 @@ void tell_of_findings(const std::string& host, const HostLinks& before, const Ho
     const bool lapses =
         is_one_of(finding.code, {code::kErrors, code::kFlapping, code::kOutlier, code::kClimbing});
     if (const char* fault = fault_for(finding.code); fault != nullptr && (holds || !lapses)) {
-      tell(remediation::Signalled{.name = host,
-                                  .signal = {.source = "fabric " + finding.code,
-                                             .fault = fault,
-                                             .device = end.position.empty() ? end.part : end.position,
-                                             .evidence = printable(finding.summary, 400),
-                                             .until_ms = lapses ? unix_now_ms() + kErrorsStandMs : 0},
-                                  .holds = holds});
+      tell(remediation::Signalled{
+          .name = host,
+          .signal = {.source = "fabric " + finding.code,
+                     .fault = fault,
+                     .device = end.position.empty() ? end.part : end.position,
+                     .evidence = printable(finding.summary, 400),
+                     .until_ms = lapses ? unix_now_ms() + kErrorsStandMs : 0},
+          .holds = holds});
     }
   };
   for (const Finding& finding : before.findings) {
@@ -100,8 +103,8 @@ std::map<std::string, HostLinks> links_by_host(const Update& update) {
   for (const Link& link : update.survey.map.links) {
     if (const std::string& host = index.node(link.a.node).host; !host.empty()) {
       // Unmanaged switches all have one description.
-      switches[host].insert(fmt::format("{} ({})", index.node(link.b.node).description,
-                                        format_guid(link.b.node)));
+      switches[host].insert(
+          fmt::format("{} ({})", index.node(link.b.node).description, format_guid(link.b.node)));
     }
   }
   std::map<std::string, HostLinks> hosts;
@@ -144,7 +147,9 @@ void store_hosts(Transaction& transaction, const std::string& network,
 }
 
 // A host calls its own port "gpu1 mlx5_0".
-std::string device_of(const Node& port) { return port.description.substr(port.description.rfind(' ') + 1); }
+std::string device_of(const Node& port) {
+  return port.description.substr(port.description.rfind(' ') + 1);
+}
 
 void track_cables(Transaction& transaction, const std::string& host, const Map& ports) {
   PartBook book(transaction);
@@ -187,7 +192,8 @@ std::string layout_of(Map ports) {
 bool is_at(const Finding& finding, const std::string& node, const std::string& port) {
   return std::ranges::any_of(finding.ends, [&](const End& end) {
     return is_one_of(lower(node), {lower(end.node), lower(end.host), end.guid}) &&
-           is_one_of(lower(port), {"", std::to_string(end.port), lower(end.port_name), lower(end.part)});
+           is_one_of(lower(port),
+                     {"", std::to_string(end.port), lower(end.port_name), lower(end.part)});
   });
 }
 
@@ -240,7 +246,8 @@ CablingPlan stored_cabling_plan(Transaction& transaction) {
   return csv.empty() ? CablingPlan() : parse_cabling_plan(csv, "the stored cabling plan");
 }
 
-Update inspect_subnet(Transaction& transaction, const Owners& owners, Map map, const CablingPlan& plan) {
+Update inspect_subnet(Transaction& transaction, const Owners& owners, Map map,
+                      const CablingPlan& plan) {
   FabricBook book(transaction);
   Update update{subnet_for(book.networks(), map)};
   Survey before = book.survey(update.heading.name);
@@ -309,7 +316,8 @@ Update inspect_ethernet(Transaction& transaction, const Owners& owners, const Ca
   Survey before = book.survey(kEthernet);
   const MapIndex old(before.map);
   std::vector<Link> kept = before.map.links;
-  std::erase_if(kept, [&](const Link& link) { return !hosts.contains(old.node(link.a.node).host); });
+  std::erase_if(kept,
+                [&](const Link& link) { return !hosts.contains(old.node(link.a.node).host); });
   before.map.links = std::move(kept);
   update.survey = inspect(std::move(map), before, plan);
   return update;
@@ -340,8 +348,8 @@ void store_own_ports(Transaction& transaction, const std::string& host, const Ma
   }
 }
 
-std::vector<Finding> waive(Transaction& transaction, const std::string& node, const std::string& port,
-                           const std::string& reason, const Tell& tell) {
+std::vector<Finding> waive(Transaction& transaction, const std::string& node,
+                           const std::string& port, const std::string& reason, const Tell& tell) {
   expect_reason("a waiver", reason);
   FabricBook book(transaction);
   std::vector<Finding> waived;
@@ -361,7 +369,8 @@ std::vector<Finding> waive(Transaction& transaction, const std::string& node, co
     }
   }
   if (waived.empty()) {
-    throw InputError(fmt::format("no finding is at '{}'{}; see `requal fabric show`", printable(node, 80),
+    throw InputError(fmt::format("no finding is at '{}'{}; see `requal fabric show`",
+                                 printable(node, 80),
                                  port.empty() ? "" : " port " + printable(port, 80)));
   }
   return waived;
@@ -371,7 +380,8 @@ void forget_network(Transaction& transaction, const std::string& name, const Tel
   FabricBook book(transaction);
   store_hosts(transaction, name, {}, tell);
   if (!book.remove(name)) {
-    throw InputError(fmt::format("there is no network '{}'; see `requal fabric show`", printable(name, 80)));
+    throw InputError(
+        fmt::format("there is no network '{}'; see `requal fabric show`", printable(name, 80)));
   }
   transaction.audit("", "network forgotten", name);
 }

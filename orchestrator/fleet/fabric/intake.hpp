@@ -30,7 +30,8 @@ class Owners {
 std::vector<uint64_t> guids_of(const Part& hca);
 
 // `map` is normalised.
-Update inspect_subnet(Transaction& transaction, const Owners& owners, Map map, const CablingPlan& plan);
+Update inspect_subnet(Transaction& transaction, const Owners& owners, Map map,
+                      const CablingPlan& plan);
 // From what all hosts have said of their own ports. `extra` is of a machine that is no known host.
 Update inspect_ethernet(Transaction& transaction, const Owners& owners, const CablingPlan& plan,
                         const std::optional<Map>& extra = std::nullopt);
@@ -44,8 +45,8 @@ void store_update(Transaction& transaction, Update& update, const Tell& tell);
 void store_own_ports(Transaction& transaction, const std::string& host, const Map& ports);
 
 // Returns the findings that are at this node, and port unless that is empty. Throws InputError.
-std::vector<Finding> waive(Transaction& transaction, const std::string& node, const std::string& port,
-                           const std::string& reason, const Tell& tell);
+std::vector<Finding> waive(Transaction& transaction, const std::string& node,
+                           const std::string& port, const std::string& reason, const Tell& tell);
 // With its history and its hosts' alerts. Throws InputError.
 void forget_network(Transaction& transaction, const std::string& name, const Tell& tell);
 

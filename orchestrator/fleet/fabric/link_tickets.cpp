@@ -17,7 +17,8 @@ TicketFault fault_of(const Finding& finding) {
     end.cable.clear();
     return describe(end);
   });
-  const auto cabled = std::ranges::find_if(finding.ends, [](auto& end) { return !end.cable.empty(); });
+  const auto cabled =
+      std::ranges::find_if(finding.ends, [](auto& end) { return !end.cable.empty(); });
   Strings guids;
   std::ranges::transform(finding.ends, std::back_inserter(guids), &End::guid);
   return {{.verdict = Verdict::fail,
@@ -50,7 +51,9 @@ void file_link_tickets(Transaction& transaction, std::vector<Finding>& findings,
                        .course = {.impact = is_outage ? Impact::outage : Impact::degradation,
                                   .fabric_subject = finding.subject}};
     Ticket& ticket = tickets.try_emplace(finding.subject, fresh).first->second;
-    const auto is_alike = [&](const TicketFault& fault) { return fault.finding.code == finding.code; };
+    const auto is_alike = [&](const TicketFault& fault) {
+      return fault.finding.code == finding.code;
+    };
     if (ticket.state == TicketState::open && std::ranges::none_of(ticket.faults, is_alike)) {
       ticket.faults.push_back(fault_of(finding));
       ticket.id = file_ticket(transaction, ticket);

@@ -1,6 +1,7 @@
 #include "orchestrator/fleet/groups/cluster_map.hpp"
 
 #include <charconv>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -21,7 +22,8 @@ ClusterMap::ClusterMap(Transaction& transaction, const Strings& hosts, const Cri
     indexes_.emplace_back(surveys_.emplace_back(book.survey(heading.name)).map);
   }
   for (const ExpectedParts& expected : criteria.parts) {
-    topology_.rails = std::max(topology_.rails, expected.kind == PartKind::hca ? expected.count : 0);
+    topology_.rails =
+        std::max(topology_.rails, expected.kind == PartKind::hca ? expected.count : 0);
   }
   std::map<std::vector<int>, int> pods;
   for (const std::string& name : hosts) {
@@ -31,8 +33,10 @@ ClusterMap::ClusterMap(Transaction& transaction, const Strings& hosts, const Cri
     own.leaves.assign(topology_.rails, Topology::kUnknown);
     rails_.emplace_back(topology_.rails);
     lids_.emplace_back(topology_.rails);
-    for (const Part& hca : parts_of_kinds(parts_under_test(criteria, host.last_seen), {PartKind::hca})) {
-      if (const MappedLink rail = find_rail(hca); rail.link != nullptr && hca.ordinal < topology_.rails) {
+    for (const Part& hca :
+         parts_of_kinds(parts_under_test(criteria, host.last_seen), {PartKind::hca})) {
+      if (const MappedLink rail = find_rail(hca);
+          rail.link != nullptr && hca.ordinal < topology_.rails) {
         rails_.back()[hca.ordinal] = rail;
         own.leaves[hca.ordinal] = number_of(*rail.index, rail.link->b.node);
         lids_.back()[hca.ordinal] = rail.index->node(rail.link->a.node).lid;
@@ -83,7 +87,8 @@ void ClusterMap::add_links(const fabric::MapIndex& index) {
   }
   // A spine may have a management host on it.
   for (const fabric::Link& link : index.map().links) {
-    for (const auto& [near, far] : {std::pair{link.a.node, link.b.node}, {link.b.node, link.a.node}}) {
+    for (const auto& [near, far] :
+         {std::pair{link.a.node, link.b.node}, {link.b.node, link.a.node}}) {
       if (switch_numbers_.contains(near)) {
         foreign.erase(far);
       }
@@ -135,7 +140,8 @@ int64_t ClusterMap::counted_ms() const {
   for (size_t at = 0; at < surveys_.size(); ++at) {
     const std::vector<fabric::Link>& all = surveys_[at].map.links;
     if (std::ranges::count(switches_, &indexes_[at], &Switch::index) > 0) {
-      const bool has_traffic = std::ranges::any_of(all, [](const auto& link) { return link.bytes >= 0; });
+      const bool has_traffic =
+          std::ranges::any_of(all, [](const auto& link) { return link.bytes >= 0; });
       oldest_ms = std::min(oldest_ms, has_traffic ? surveys_[at].counted_ms : 0);
     }
   }
@@ -151,7 +157,8 @@ std::vector<LinkCount> ClusterMap::counts() const {
     LinkCount& count = all.emplace_back(key_of(*each.link), each.link->bytes);
     for (const fabric::PortId& port : {each.link->a, each.link->b}) {
       const fabric::Reading* reading = each.index->reading_at(port);
-      for (size_t counter = 0; reading != nullptr && counter < fabric::kCounters.size(); ++counter) {
+      for (size_t counter = 0; reading != nullptr && counter < fabric::kCounters.size();
+           ++counter) {
         (counter == fabric::kLinkDowned ? count.losses : count.errors) += reading->count(counter);
       }
     }
@@ -176,8 +183,10 @@ std::map<int, LinkLoad> ClusterMap::loads_between(const RoundCounters& before,
     if (const auto number = link_with(now.link);
         number && then != earlier.end() && now.bytes >= then->second->bytes) {
       // A link that trained again counted errors as it did.
-      const int64_t errors = now.losses == then->second->losses ? now.errors - then->second->errors : 0;
-      loads[*number] = {now.bytes - then->second->bytes, static_cast<double>(errors) > limit ? errors : 0};
+      const int64_t errors =
+          now.losses == then->second->losses ? now.errors - then->second->errors : 0;
+      loads[*number] = {now.bytes - then->second->bytes,
+                        static_cast<double>(errors) > limit ? errors : 0};
     }
   }
   return loads;

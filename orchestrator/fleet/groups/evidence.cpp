@@ -1,6 +1,7 @@
 #include "orchestrator/fleet/groups/evidence.hpp"
 
 #include <cmath>
+#include <ranges>
 
 namespace requal::groups {
 namespace {
@@ -28,7 +29,10 @@ bool has(const std::vector<Suspect>& parts, const Suspect& suspect) {
 }  // namespace
 
 Evidence::Evidence(const Topology& topology, const History& history)
-    : topology_(topology), history_(history), out_(history.out), blamed_links_(history.blamed_links) {
+    : topology_(topology),
+      history_(history),
+      out_(history.out),
+      blamed_links_(history.blamed_links) {
   for (const Group& group : history.groups) {
     for (const GroupTest& test : group.tests) {
       take(group, test);
@@ -49,7 +53,8 @@ Evidence::Evidence(const Topology& topology, const History& history)
     if (has_news && blamed_.emplace_back(*next).suspect.host != Suspect::kNone) {
       out_.insert(next->suspect.host);
     } else if (has_news) {
-      blamed_links_[next->suspect.link] = next->errors > 0 && !carried_its_probes(next->suspect.link);
+      blamed_links_[next->suspect.link] =
+          next->errors > 0 && !carried_its_probes(next->suspect.link);
     }
   }
   find_suspects();
@@ -72,13 +77,18 @@ void Evidence::take(const Group& group, const GroupTest& test) {
   ++pairings_[std::minmax(one, other)];
   for (int index = 0; index < (is_rdma ? topology_.rails : 1); ++index) {
     const int rail = is_rdma ? index : Suspect::kNone;
-    Observation seen{group.round, &test, rail,
-                     {{.load = test.load, .host = one, .rail = rail}, {.load = test.load, .host = other, .rail = rail}}};
-    for (const int link : is_rdma ? topology_.links_between(one, other, rail) : std::vector<int>()) {
+    Observation seen{group.round,
+                     &test,
+                     rail,
+                     {{.load = test.load, .host = one, .rail = rail},
+                      {.load = test.load, .host = other, .rail = rail}}};
+    for (const int link :
+         is_rdma ? topology_.links_between(one, other, rail) : std::vector<int>()) {
       seen.parts.push_back({.link = link});
       routed_[group.round].insert(link);
     }
-    const bool is_bad = is_rdma ? std::ranges::count(test.bad_rails, rail) > 0 : test.trouble != GroupTrouble::none;
+    const bool is_bad =
+        is_rdma ? std::ranges::count(test.bad_rails, rail) > 0 : test.trouble != GroupTrouble::none;
     for (const Suspect& part : seen.parts) {
       Tally& tally = tallies_[part];
       tally.passes += is_bad ? 0 : 1;
@@ -204,7 +214,8 @@ std::vector<Blame> Evidence::cases() const {
     }
   }
   std::vector<Blame> all;
-  std::ranges::transform(accused, std::back_inserter(all), std::bind_front(&Evidence::case_against, this));
+  std::ranges::transform(accused, std::back_inserter(all),
+                         std::bind_front(&Evidence::case_against, this));
   std::ranges::stable_sort(all, {}, [](const Blame& it) {
     return std::tuple(it.errors == 0, it.suspect.load, -it.failures);
   });
@@ -212,7 +223,7 @@ std::vector<Blame> Evidence::cases() const {
 }
 
 // A failure is a witness against a part only if all else in it has passed elsewhere, and has failed
-// less. No other part may be in all the witnesses.
+// less. Chance must explain neither all the witnesses, nor those that any one other part is not in.
 bool Evidence::is_confirmed(const Blame& blame) const {
   const Suspect& suspect = blame.suspect;
   if (erring_.contains(suspect.link) && erring_.at(suspect.link).size() >= kRoundsToConfirm) {
@@ -240,24 +251,31 @@ bool Evidence::is_confirmed(const Blame& blame) const {
       neighbours.insert(hosts[0] == suspect.host ? hosts[1] : hosts[0]);
     }
   }
-  return witnesses >= kWitnesses && rounds.size() >= kRoundsToConfirm &&
-         std::ranges::max(std::views::values(company)) < witnesses &&
-         (suspect.link == Suspect::kNone ? neighbours.size() >= 2 : carried_its_probes(suspect.link)) &&
-         !could_be_chance(suspect, witnesses);
+  if (witnesses < kWitnesses || rounds.size() < kRoundsToConfirm ||
+      (suspect.link == Suspect::kNone ? neighbours.size() < 2
+                                      : !carried_its_probes(suspect.link))) {
+    return false;
+  }
+  const int all = static_cast<int>(witnesses);
+  const int shared = static_cast<int>(std::ranges::max(std::views::values(company)));
+  const double share = share_failing_by_chance(suspect);
+  const auto rivals = static_cast<double>(topology_.hosts.size() *
+                                          (suspect.load == GroupLoad::rdma ? topology_.rails : 1));
+  return chance_of_at_least(all, blame.tests, share) * rivals <= kMostChance &&
+         chance_of_at_least(all - shared, blame.tests - shared, share) <= kMostChance;
 }
 
 // A floor that is set too high fails a share of all tests, and so some sound part several times.
-bool Evidence::could_be_chance(const Suspect& suspect, size_t failed) const {
-  const auto is_broken = [this](const Suspect& part) { return passes(part) == 0 && failures(part) > 2; };
+double Evidence::share_failing_by_chance(const Suspect& suspect) const {
+  const auto is_broken = [this](const Suspect& part) {
+    return passes(part) == 0 && failures(part) > 2;
+  };
   const auto elsewhere = std::ranges::count_if(failures_, [&](const Observation& failure) {
     return failure.test->load == suspect.load && !has(failure.parts, suspect) &&
            !is_explained(failure) && std::ranges::none_of(failure.parts, is_broken);
   });
   const int others = observations_.at(suspect.load) - pair_tests(suspect);
-  const double share = static_cast<double>(elsewhere) / std::max(others, 1);
-  const size_t rivals = topology_.hosts.size() * (suspect.load == GroupLoad::rdma ? topology_.rails : 1);
-  return chance_of_at_least(static_cast<int>(failed), pair_tests(suspect), share) *
-             static_cast<double>(rivals) > kMostChance;
+  return static_cast<double>(elsewhere) / std::max(others, 1);
 }
 
 // With adaptive routing, the links beside it that no route took carry as much as it does.
@@ -274,7 +292,8 @@ bool Evidence::carried_its_probes(int link) const {
              std::vector<int64_t> idle;
              size_t siblings = 0;
              for (const auto& [other, load] : loads) {
-               if (other != link && (topology_.links[other].a == end || topology_.links[other].b == end)) {
+               if (other != link &&
+                   (topology_.links[other].a == end || topology_.links[other].b == end)) {
                  ++siblings;
                  if (!routed_.at(round).contains(other)) {
                    idle.push_back(load.bytes);
@@ -282,10 +301,12 @@ bool Evidence::carried_its_probes(int link) const {
                }
              }
              std::ranges::sort(idle);
-             const bool is_leaf = std::ranges::any_of(topology_.hosts, [&](const Topology::Host& host) {
-               return std::ranges::count(host.leaves, end) > 0;
-             });
-             return idle.empty() ? siblings == 0 || !is_leaf : bytes >= kTimesItsSiblings * idle[idle.size() / 2];
+             const bool is_leaf =
+                 std::ranges::any_of(topology_.hosts, [&](const Topology::Host& host) {
+                   return std::ranges::count(host.leaves, end) > 0;
+                 });
+             return idle.empty() ? siblings == 0 || !is_leaf
+                                 : bytes >= kTimesItsSiblings * idle[idle.size() / 2];
            });
   });
 }
@@ -294,11 +315,14 @@ void Evidence::find_suspects() {
   for (Blame& blame : cases()) {
     const Suspect& suspect = blame.suspect;
     const bool is_likeliest =
-        blame.failures > 0 && std::ranges::any_of(tallies_.at(suspect).failed, [&](const Observation* failure) {
-          return std::ranges::none_of(failure->parts,
-                                      [&](const Suspect& other) { return failures(other) > blame.failures; });
+        blame.failures > 0 &&
+        std::ranges::any_of(tallies_.at(suspect).failed, [&](const Observation* failure) {
+          return std::ranges::none_of(failure->parts, [&](const Suspect& other) {
+            return failures(other) > blame.failures;
+          });
         });
-    if (blame.errors > 0 || (is_likeliest && (blame.failures > 1 || passes(suspect) < kPassesToClear))) {
+    if (blame.errors > 0 ||
+        (is_likeliest && (blame.failures > 1 || passes(suspect) < kPassesToClear))) {
       open_.insert(suspect);
       suspects_.push_back(std::move(blame));
     }
@@ -331,7 +355,8 @@ void Evidence::find_failed_groups() {
   for (const auto& [key, group] : found) {
     const std::vector<int>& hosts = key.second;
     const bool is_narrowed = std::ranges::any_of(found, [&](const auto& other) {
-      return other.first.second.size() < hosts.size() && std::ranges::includes(hosts, other.first.second);
+      return other.first.second.size() < hosts.size() &&
+             std::ranges::includes(hosts, other.first.second);
     });
     if (is_explained(hosts) || (is_narrowed && !group.has_passed_since)) {
       continue;

@@ -97,7 +97,7 @@ class Evidence {
   [[nodiscard]] Blame case_against(const Suspect& suspect) const;
   [[nodiscard]] std::vector<Blame> cases() const;
   [[nodiscard]] bool is_confirmed(const Blame& blame) const;
-  [[nodiscard]] bool could_be_chance(const Suspect& suspect, size_t failures) const;
+  [[nodiscard]] double share_failing_by_chance(const Suspect& suspect) const;
   [[nodiscard]] bool carried_its_probes(int link) const;
   void find_suspects();
   void find_failed_groups();
@@ -111,7 +111,7 @@ class Evidence {
   std::map<Suspect, Tally> tallies_;
   std::map<GroupLoad, int> observations_;
   std::map<std::pair<int, int>, int> pairings_;
-  std::map<int, std::set<int>> routed_;        // by round: the links that its pairs should load
+  std::map<int, std::set<int>> routed_;           // by round: the links that its pairs should load
   std::map<int, std::map<int, int64_t>> erring_;  // by link and round
   std::vector<Blame> blamed_;
   std::vector<Blame> suspects_;

@@ -1,5 +1,6 @@
 #include "orchestrator/fleet/groups/planner.hpp"
 
+#include <ranges>
 #include <unordered_set>
 
 namespace requal::groups {
@@ -12,7 +13,10 @@ class StagePlanner {
  public:
   StagePlanner(Draft& draft, const Terms& terms, const History& history,
                const std::function<bool(int)>& is_due)
-      : draft_(draft), builder_(draft.builder), terms_(terms), is_due_(is_due),
+      : draft_(draft),
+        builder_(draft.builder),
+        terms_(terms),
+        is_due_(is_due),
         done_(draft.topology.hosts.size()) {
     for (const Group& group : history.groups) {
       // A collective that a host spoiled is run again without it.
@@ -76,7 +80,8 @@ class StagePlanner {
     const auto needs_it = [&](int host) {
       return is_due_(host) && !done_[host].has_had_all && 4 * done_[host].largest < 3 * most;
     };
-    if ((!has(GroupLoad::collective) && !has(GroupLoad::training)) || std::ranges::none_of(hosts, needs_it)) {
+    if ((!has(GroupLoad::collective) && !has(GroupLoad::training)) ||
+        std::ranges::none_of(hosts, needs_it)) {
       return;
     }
     hosts = free_of(hosts);
@@ -98,7 +103,9 @@ class StagePlanner {
     size_t largest = 0;
   };
 
-  [[nodiscard]] bool has(GroupLoad load) const { return std::ranges::count(terms_.loads, load) > 0; }
+  [[nodiscard]] bool has(GroupLoad load) const {
+    return std::ranges::count(terms_.loads, load) > 0;
+  }
   [[nodiscard]] bool needs(int host, GroupStage stage) const {
     return is_due_(host) && !done_[host].stages.contains(stage) &&
            (stage != GroupStage::leaf || !done_[host].stages.contains(GroupStage::across));
@@ -118,7 +125,8 @@ class StagePlanner {
   }
 
   // Into groups of even size. Returns those with a host that needs one.
-  std::vector<int> pack(std::vector<int> hosts, const std::function<bool(int)>& needs_it, GroupStage stage) {
+  std::vector<int> pack(std::vector<int> hosts, const std::function<bool(int)>& needs_it,
+                        GroupStage stage) {
     std::vector<int> groups;
     std::ranges::stable_partition(hosts, needs_it);
     while (!hosts.empty() && needs_it(hosts.front())) {
@@ -150,6 +158,17 @@ class StagePlanner {
     }
   }
 
+  // A smaller pod's routes take links that the last meeting has, and only one group can share them.
+  int group_for_meeting(const std::vector<int>& left, const std::vector<int>& right) {
+    std::vector<int> both = left;
+    both.insert(both.end(), right.begin(), right.end());
+    const int last = builder_.size() - 1;
+    return left.size() > right.size() && last >= 0 &&
+                   builder_.group(last).stage == GroupStage::across && builder_.has_room(last, both)
+               ? last
+               : builder_.open(GroupStage::across);
+  }
+
   void plan_meeting(std::vector<int> left, std::vector<int> right) {
     const auto needs_it = [this](int host) { return needs(host, GroupStage::across); };
     for (std::vector<int>* side : {&left, &right}) {
@@ -158,15 +177,17 @@ class StagePlanner {
     }
     while (!left.empty() && !right.empty() && (needs_it(left.front()) || needs_it(right.front()))) {
       // As many groups as the cap calls for, each with its share of both sides.
-      const size_t count = std::min({divided_up(left.size() + right.size(), terms_.most_hosts), left.size(), right.size()});
+      const size_t count = std::min(
+          {divided_up(left.size() + right.size(), terms_.most_hosts), left.size(), right.size()});
       const std::array shares{divided_up(left.size(), count), divided_up(right.size(), count)};
-      const int group = builder_.open(GroupStage::across);
+      const int group = group_for_meeting(left, right);
       std::array<std::vector<int>, 2> sides;
       for (size_t turn = 0; turn < std::max(shares[0], shares[1]); ++turn) {
         for (size_t side = 0; side < 2; ++side) {
           std::vector<int>& hosts = side == 0 ? left : right;
-          const auto next = std::ranges::find_if(
-              hosts, [&](int host) { return turn < shares.at(side) && builder_.join(group, host); });
+          const auto next = std::ranges::find_if(hosts, [&](int host) {
+            return turn < shares.at(side) && builder_.join(group, host);
+          });
           if (next != hosts.end()) {
             sides.at(side).push_back(*next);
             hosts.erase(next);
@@ -219,7 +240,8 @@ class StagePlanner {
     paired_.insert({one, other});
     for (int rail = 0; rail < draft_.topology.rails; ++rail) {
       for (const auto& [from, to] : {std::pair{one, other}, {other, one}}) {
-        std::ranges::copy(draft_.topology.route(from, to, rail), std::inserter(loaded_, loaded_.end()));
+        std::ranges::copy(draft_.topology.route(from, to, rail),
+                          std::inserter(loaded_, loaded_.end()));
       }
     }
   }
@@ -240,14 +262,13 @@ std::vector<Group> next_round(const Topology& topology, const Terms& terms, cons
   probe_failed_groups(draft);
   probe_hosts(draft);
   StagePlanner stages(draft, terms, history, is_due);
-  if (!needs_quiet && !stages.plan_leaves() && !stages.plan_across()) {
-    // Once, when the last hosts have been across.
-    if (!history.groups.empty() && std::ranges::count(terms.loads, GroupLoad::rdma) > 0 &&
-        std::ranges::any_of(history.groups, [&](const Group& group) {
-          return group.round == history.groups.back().round && group.stage == GroupStage::across;
-        })) {
-      probe_untested_links(draft);
-    }
+  const bool has_stage = !needs_quiet && (stages.plan_leaves() || stages.plan_across());
+  if (!has_stage && std::ranges::count(terms.loads, GroupLoad::rdma) > 0 &&
+      std::ranges::count(history.groups, GroupStage::across, &Group::stage) > 0 &&
+      std::ranges::all_of(std::views::join(draft.pods), is_due)) {
+    probe_untested_links(draft);
+  }
+  if (!has_stage && !needs_quiet) {
     stages.plan_all();
   }
   std::vector<Group> groups = draft.builder.finish();
@@ -284,7 +305,9 @@ Decision decide(const Topology& topology, const Terms& terms, const History& his
   for (int host = 0; host < std::ssize(topology.hosts); ++host) {
     for (const GroupLoad load : terms.loads) {
       for (int rail = 0; rail < (load == GroupLoad::rdma ? topology.rails : 1); ++rail) {
-        if (evidence.passes({.load = load, .host = host, .rail = load == GroupLoad::rdma ? rail : Suspect::kNone}) == 0) {
+        if (evidence.passes({.load = load,
+                             .host = host,
+                             .rail = load == GroupLoad::rdma ? rail : Suspect::kNone}) == 0) {
           decision.untested.insert(host);
         }
       }

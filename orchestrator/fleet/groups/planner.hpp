@@ -1,5 +1,6 @@
 #pragma once
-// What the next round of groups runs, and what is to blame, as a pure function of the rounds so far.
+// What the next round of groups runs, and what is to blame, as a pure function of the rounds so
+// far.
 #include "orchestrator/fleet/groups/probes.hpp"
 
 namespace requal::groups {

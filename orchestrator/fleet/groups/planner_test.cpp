@@ -19,12 +19,14 @@ void add_bad_hosts(Simulation& simulation, size_t count, std::mt19937_64& random
   }
   for (const int host : hosts) {
     simulation.faults.push_back(
-        {pick(random, 2) == 0 ? Suspect{.host = host, .rail = pick(random, simulation.topology.rails)}
-                              : Suspect{.load = GroupLoad::collective, .host = host}});
+        {pick(random, 2) == 0
+             ? Suspect{.host = host, .rail = pick(random, simulation.topology.rails)}
+             : Suspect{.load = GroupLoad::collective, .host = host}});
   }
 }
 
-void add_bad_links(Simulation& simulation, size_t count, std::mt19937_64& random, bool counts_errors) {
+void add_bad_links(Simulation& simulation, size_t count, std::mt19937_64& random,
+                   bool counts_errors) {
   std::set<int> links;
   while (links.size() < count) {
     links.insert(pick(random, simulation.topology.links.size()));
@@ -38,7 +40,8 @@ Strings wrongly_blamed(const Simulation& simulation) {
   Strings names;
   for (const auto& [suspect, round] : simulation.blamed) {
     if (!simulation.is_faulty(suspect)) {
-      names.push_back(fmt::format("host {} rail {} link {}", suspect.host, suspect.rail, suspect.link));
+      names.push_back(
+          fmt::format("host {} rail {} link {}", suspect.host, suspect.rail, suspect.link));
     }
   }
   return names;
@@ -47,7 +50,8 @@ Strings wrongly_blamed(const Simulation& simulation) {
 void expect_all_found(const Simulation& simulation, int within, uint64_t seed) {
   EXPECT_THAT(wrongly_blamed(simulation), IsEmpty()) << "seed " << seed;
   EXPECT_EQ(simulation.blamed.size(), simulation.faults.size()) << "seed " << seed;
-  EXPECT_THAT(simulation.blamed, testing::Each(testing::Pair(testing::_, testing::Le(within)))) << "seed " << seed;
+  EXPECT_THAT(simulation.blamed, testing::Each(testing::Pair(testing::_, testing::Le(within))))
+      << "seed " << seed;
 }
 
 TEST(GroupPlanner, FindsFiveBadHostsOf232InThreeRounds) {
@@ -97,7 +101,8 @@ TEST_P(ThousandSeeds, BlameNothingSoundThoughFaultsComeAndGoAndFiguresAreNoisy) 
     simulation.has_counters = pick(random, 8) != 0;
     simulation.terms.most_hosts = std::array{4, 16, kLargestGroup}.at(pick(random, 3));
     add_bad_hosts(simulation, pick(random, 5), random);
-    add_bad_links(simulation, simulation.topology.links.empty() ? 0 : pick(random, 4), random, pick(random, 2) == 0);
+    add_bad_links(simulation, simulation.topology.links.empty() ? 0 : pick(random, 4), random,
+                  pick(random, 2) == 0);
     for (SimulatedFault& fault : simulation.faults) {
       fault.share = std::array{1.0, 1.0, 0.7, 0.5, 0.2}.at(pick(random, 5));
       fault.by_rounds = pick(random, 2) == 0;

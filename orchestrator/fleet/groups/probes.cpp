@@ -1,5 +1,7 @@
 #include "orchestrator/fleet/groups/probes.hpp"
 
+#include <ranges>
+
 namespace requal::groups {
 namespace {
 
@@ -20,7 +22,10 @@ void probe_host(Draft& draft, const Suspect& suspect) {
   const Evidence& evidence = draft.evidence;
   const int group = group_for(draft, {suspect.host});
   std::vector<int> others = draft.pods[draft.topology.hosts[suspect.host].pod];
-  const auto as = [&](int host) { return Suspect{.load = suspect.load, .host = host, .rail = suspect.rail}; };
+  std::erase(others, suspect.host);
+  const auto as = [&](int host) {
+    return Suspect{.load = suspect.load, .host = host, .rail = suspect.rail};
+  };
   std::ranges::stable_sort(others, {}, [&](int host) {
     return std::tuple(evidence.times_paired(suspect.host, host), evidence.failures(as(host)),
                       draft.builder.group_of(host).has_value());
@@ -39,12 +44,14 @@ class LinkProber {
  public:
   LinkProber(Draft& draft, int link) : draft_(draft), topology_(draft.topology), link_(link) {}
 
-  // `known` are hosts whose traffic has crossed it, which is all that leads to one above the leaves.
+  // `known` are hosts whose traffic has crossed it, which is all that leads to one above the
+  // leaves.
   void probe(const std::set<int>& known, size_t wanted, size_t pods_searched) {
     std::vector<std::pair<int, int>> near;  // hosts, each with a rail
     for (const std::vector<int>& pod : draft_.pods) {
       for (int rail = 0; rail < topology_.rails && !pod.empty(); ++rail) {
-        for (const int host : topology_.is_uplink_of(link_, pod.front(), rail) ? pod : std::vector<int>()) {
+        for (const int host :
+             topology_.is_uplink_of(link_, pod.front(), rail) ? pod : std::vector<int>()) {
           near.emplace_back(host, rail);
         }
       }
@@ -54,7 +61,8 @@ class LinkProber {
         near.emplace_back(host, rail);
       }
     }
-    std::ranges::stable_sort(near, {}, [&](const auto& each) { return known.contains(each.first); });
+    std::ranges::stable_sort(near, {},
+                             [&](const auto& each) { return known.contains(each.first); });
     size_t found = 0;
     const size_t tried = std::min(near.size(), wanted == 1 ? 2 : near.size());
     for (size_t index = 0; index < tried && found < wanted; ++index) {
@@ -74,15 +82,16 @@ class LinkProber {
     }
     const auto suspected = std::ranges::count_if(
         links, [&](int link) { return link != link_ && evidence.is_suspect({.link = link}); });
-    return Cost{suspected, uses_of_pods_[topology_.hosts[other].pod], evidence.times_paired(host, other),
-                links.size()};
+    return Cost{suspected, uses_of_pods_[topology_.hosts[other].pod],
+                evidence.times_paired(host, other), links.size()};
   }
 
   // Probes of links share a group while it has room, since several may need the same far host.
   [[nodiscard]] std::optional<int> group_with_room(int host, int other) const {
     RoundBuilder& builder = draft_.builder;
-    for (const auto group : {builder.group_of(host), builder.group_of(other),
-                             builder.size() > 0 ? std::optional(builder.size() - 1) : std::nullopt}) {
+    for (const auto group :
+         {builder.group_of(host), builder.group_of(other),
+          builder.size() > 0 ? std::optional(builder.size() - 1) : std::nullopt}) {
       if (group && builder.step_for(*group, host, other, GroupLoad::rdma)) {
         return group;
       }
@@ -104,7 +113,8 @@ class LinkProber {
       RoundBuilder& builder = draft_.builder;
       auto group = group_with_room(host, other);
       if (!group && !builder.group_of(host) && !builder.group_of(other)) {
-        const bool has_empty = builder.size() > 0 && builder.group(builder.size() - 1).hosts.empty();
+        const bool has_empty =
+            builder.size() > 0 && builder.group(builder.size() - 1).hosts.empty();
         group = has_empty ? builder.size() - 1 : builder.open(GroupStage::probe);
       }
       const bool is_added = group && builder.add_pair(*group, host, other, GroupLoad::rdma);
@@ -148,7 +158,8 @@ void probe_failed_groups(Draft& draft) {
       by_pod[draft.topology.hosts[host].pod].push_back(host);
     }
     const bool lacks_pairs = std::ranges::any_of(failed.hosts, [&](int host) {
-      return draft.evidence.pair_tests(as(host)) == 0 && by_pod[draft.topology.hosts[host].pod].size() > 1;
+      return draft.evidence.pair_tests(as(host)) == 0 &&
+             by_pod[draft.topology.hosts[host].pod].size() > 1;
     });
     if (lacks_pairs) {
       for (const auto& [pod, hosts] : by_pod) {
@@ -172,7 +183,8 @@ void probe_hosts(Draft& draft) {
   std::set<std::pair<int, GroupLoad>> probed;  // one test loads all rails
   for (const Blame& blame : draft.evidence.suspects()) {
     const Suspect& suspect = blame.suspect;
-    if (suspect.host != Suspect::kNone && draft.evidence.rounds_probed(suspect) < kMostRoundsOfProbes &&
+    if (suspect.host != Suspect::kNone &&
+        draft.evidence.rounds_probed(suspect) < kMostRoundsOfProbes &&
         probed.emplace(suspect.host, suspect.load).second) {
       probe_host(draft, suspect);
     }

@@ -10,13 +10,15 @@ struct Draft {
   Draft(const Topology& hosts_and_links, const Evidence& so_far, const Terms& terms);
 
   // Neither out nor under suspicion.
-  [[nodiscard]] bool is_clean(int host) const { return !evidence.is_out(host) && !accused.contains(host); }
+  [[nodiscard]] bool is_clean(int host) const {
+    return !evidence.is_out(host) && !accused.contains(host);
+  }
 
   const Topology& topology;
   const Evidence& evidence;
   RoundBuilder builder;
-  std::set<int> accused;                // hosts
-  std::vector<std::vector<int>> pods;   // their clean hosts, in order
+  std::set<int> accused;               // hosts
+  std::vector<std::vector<int>> pods;  // their clean hosts, in order
 };
 
 void probe_failed_groups(Draft& draft);

@@ -17,7 +17,9 @@ std::optional<int> RoundBuilder::group_of(int host) const {
 
 bool RoundBuilder::has_room(int group, const std::vector<int>& hosts) const {
   std::vector<int> all = groups_.at(group).hosts;
-  const auto rack_of = [this](int host) -> const std::string& { return topology_.hosts[host].rack; };
+  const auto rack_of = [this](int host) -> const std::string& {
+    return topology_.hosts[host].rack;
+  };
   for (const int host : hosts) {
     if (const auto own = group_of(host)) {
       if (*own != group) {
@@ -27,7 +29,8 @@ bool RoundBuilder::has_room(int group, const std::vector<int>& hosts) const {
     }
     all.push_back(host);
     if (std::ssize(all) > terms_.most_hosts ||
-        (!rack_of(host).empty() && std::ranges::count(all, rack_of(host), rack_of) > terms_.most_of_a_rack)) {
+        (!rack_of(host).empty() &&
+         std::ranges::count(all, rack_of(host), rack_of) > terms_.most_of_a_rack)) {
       return false;
     }
   }
@@ -74,7 +77,8 @@ bool RoundBuilder::is_idle_within(int one, int other, int steps) const {
   return std::countr_one(steps_taken(one, other)) < steps;
 }
 
-std::optional<int> RoundBuilder::step_for(int group, int one, int other, GroupLoad load, int steps) const {
+std::optional<int> RoundBuilder::step_for(int group, int one, int other, GroupLoad load,
+                                          int steps) const {
   if (!is_idle_within(one, other, steps) || !has_room(group, {one, other})) {
     return std::nullopt;
   }
@@ -115,7 +119,8 @@ void RoundBuilder::add_round_robin(int group, const std::vector<int>& hosts, Gro
       add_pair(group, hosts[turn], hosts[turning], load);
     }
     for (int offset = 1; 2 * offset < turning; ++offset) {
-      add_pair(group, hosts[(turn + offset) % turning], hosts[(turn + turning - offset) % turning], load);
+      add_pair(group, hosts[(turn + offset) % turning], hosts[(turn + turning - offset) % turning],
+               load);
     }
   }
 }

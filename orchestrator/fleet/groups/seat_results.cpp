@@ -27,7 +27,8 @@ class TestReader {
 
   void read() {
     const Attempt& last = attempts_.back();
-    for (const std::string& part : attempts_.size() > 1 ? parts_always_low(header_, attempts_) : Strings()) {
+    for (const std::string& part :
+         attempts_.size() > 1 ? parts_always_low(header_, attempts_) : Strings()) {
       note(part, GroupTrouble::slow, figures_of(part));
     }
     for (const Attempt& attempt : attempts_) {
@@ -35,7 +36,8 @@ class TestReader {
         note(found.part, trouble_of(found), found.message);
       }
       for (const Problem& problem : attempt.problems) {
-        note(kHostPart, problem.symptom == symptom::kHung ? GroupTrouble::hung : GroupTrouble::error,
+        note(kHostPart,
+             problem.symptom == symptom::kHung ? GroupTrouble::hung : GroupTrouble::error,
              problem.message);
       }
     }
@@ -47,7 +49,7 @@ class TestReader {
  private:
   static GroupTrouble trouble_of(const Diagnosis& found) {
     if (found.type == DiagnosisType::unknown) {
-      return found.code == symptom::kHung      ? GroupTrouble::hung
+      return found.code == symptom::kHung     ? GroupTrouble::hung
              : found.code == symptom::kUnused ? GroupTrouble::none
                                               : GroupTrouble::error;
     }
@@ -59,10 +61,12 @@ class TestReader {
 
   [[nodiscard]] std::string figures_of(const std::string& name) const {
     const Part* part = find_part(parts_, name);
-    for (const Limit& limit : limits_on(header_.criteria, attempts_.back().check, part != nullptr ? *part : Part())) {
+    for (const Limit& limit :
+         limits_on(header_.criteria, attempts_.back().check, part != nullptr ? *part : Part())) {
       for (const Measurement& it : attempts_.back().measurements) {
         if (it.part == name && it.name == limit.figure && compare(it, limit) == Standing::missed) {
-          return fmt::format("{} was {}, and must be {}", it.name, format_value(it.value, it.unit), describe(limit));
+          return fmt::format("{} was {}, and must be {}", it.name, format_value(it.value, it.unit),
+                             describe(limit));
         }
       }
     }
@@ -80,8 +84,10 @@ class TestReader {
       test_.trouble = trouble;
       test_.words = printable(fmt::format("{}: {}", attempts_.back().check, words), 300);
     }
-    for (const Part& rail : test_.load == GroupLoad::rdma ? parts_of_kinds(parts_, {PartKind::hca}) : Parts()) {
-      const bool is_meant = part == nullptr || part->kind != PartKind::hca || part->name == rail.name;
+    for (const Part& rail :
+         test_.load == GroupLoad::rdma ? parts_of_kinds(parts_, {PartKind::hca}) : Parts()) {
+      const bool is_meant =
+          part == nullptr || part->kind != PartKind::hca || part->name == rail.name;
       if (is_meant && std::ranges::count(test_.bad_rails, rail.ordinal) == 0) {
         test_.bad_rails.push_back(rail.ordinal);
       }
@@ -102,7 +108,8 @@ std::vector<SeatTest> tests_of(const Group& group, int host) {
     if (std::ranges::count(test.hosts, host) > 0) {
       SeatTest& own = tests.emplace_back(test.step, test.load);
       for (const int member : test.hosts) {
-        own.members.push_back(static_cast<int>(std::ranges::find(group.hosts, member) - group.hosts.begin()));
+        own.members.push_back(
+            static_cast<int>(std::ranges::find(group.hosts, member) - group.hosts.begin()));
       }
     }
   }
@@ -119,7 +126,8 @@ Attendance take_results(Group& group, int host, const JudgedRun& run) {
     } else if (has_problem(attempt, symptom::kGroupBroken)) {
       attendance = Attendance::let_down;
     } else if (is_with_peer(header, attempt.check) && attempt.ended) {
-      (attempt.scope.number == 1 || tests.empty() ? tests.emplace_back() : tests.back()).push_back(attempt);
+      (attempt.scope.number == 1 || tests.empty() ? tests.emplace_back() : tests.back())
+          .push_back(attempt);
     }
   }
   const size_t wanted = tests_of(group, host).size();

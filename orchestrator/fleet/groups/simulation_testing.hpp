@@ -13,7 +13,8 @@ inline Topology fat_tree(int hosts, int rails = 8) {
   const int pods = (hosts + kPod - 1) / kPod;
   Topology topology{.rails = rails};
   for (int host = 0; host < hosts; ++host) {
-    Topology::Host& own = topology.hosts.emplace_back("rack " + std::to_string(host / 4), host / kPod);
+    Topology::Host& own =
+        topology.hosts.emplace_back("rack " + std::to_string(host / 4), host / kPod);
     for (int rail = 0; rail < rails; ++rail) {
       own.leaves.push_back((own.pod * rails) + rail);
     }
@@ -24,18 +25,21 @@ inline Topology fat_tree(int hosts, int rails = 8) {
     }
   }
   topology.route = [rails](int from, int to, int rail) {
-    const auto uplink = [&](int host) { return (((host / kPod * rails) + rail) * kPod) + (to % kPod); };
-    return from / kPod == to / kPod ? std::vector<int>() : std::vector{2 * uplink(from), (2 * uplink(to)) + 1};
+    const auto uplink = [&](int host) {
+      return (((host / kPod * rails) + rail) * kPod) + (to % kPod);
+    };
+    return from / kPod == to / kPod ? std::vector<int>()
+                                    : std::vector{2 * uplink(from), (2 * uplink(to)) + 1};
   };
   return topology;
 }
 
 struct SimulatedFault {
   Suspect at;
-  double share = 1;         // of the tests, or the rounds, in which it shows
+  double share = 1;  // of the tests, or the rounds, in which it shows
   bool by_rounds = false;
   bool counts_errors = false;
-  size_t least_hosts = 2;   // of a collective that it spoils
+  size_t least_hosts = 2;  // of a collective that it spoils
 };
 
 class Simulation {
@@ -127,7 +131,9 @@ class Simulation {
     bool is_so = false;
     for (const SimulatedFault& fault : faults) {
       const bool is_crossed = std::ranges::count(links, fault.at.link) > 0;
-      if ((is_crossed || (fault.at.rail == rail && (fault.at.host == one || fault.at.host == other))) && shows(fault)) {
+      if ((is_crossed ||
+           (fault.at.rail == rail && (fault.at.host == one || fault.at.host == other))) &&
+          shows(fault)) {
         is_so = is_so || !is_crossed || !is_adaptive || happens(0.5);
         if (is_crossed && fault.counts_errors) {
           loads[fault.at.link].errors += 500;
@@ -141,11 +147,13 @@ class Simulation {
     test.reports = static_cast<int>(test.hosts.size());
     bool spoils_all = false;
     for (int rail = 0; rail < topology.rails; ++rail) {
-      if (test.load == GroupLoad::rdma && is_low(is_spoiled(test.hosts[0], test.hosts[1], rail, loads))) {
+      if (test.load == GroupLoad::rdma &&
+          is_low(is_spoiled(test.hosts[0], test.hosts[1], rail, loads))) {
         test.bad_rails.push_back(rail);
       }
       for (size_t at = 0; test.load != GroupLoad::rdma && at < test.hosts.size(); ++at) {  // a ring
-        spoils_all |= is_spoiled(test.hosts[at], test.hosts[(at + 1) % test.hosts.size()], rail, loads);
+        spoils_all |=
+            is_spoiled(test.hosts[at], test.hosts[(at + 1) % test.hosts.size()], rail, loads);
       }
     }
     for (const SimulatedFault& fault : faults) {

@@ -128,8 +128,10 @@ Strings alerts_of(Transaction& store, const std::string& host, Strings& lacks) {
 Gathered gather(Transaction& store, const Site& site, int64_t id, const BundleLimits& limits) {
   const Ticket ticket = store.ticket(id);
   if (ticket.host.empty()) {
-    throw InputError(fmt::format("ticket {0} is of the fabric, so it has no runs to bundle; `requal "
-                                 "ticket show {0}` has all its evidence", id));
+    throw InputError(
+        fmt::format("ticket {0} is of the fabric, so it has no runs to bundle; `requal "
+                    "ticket show {0}` has all its evidence",
+                    id));
   }
   Gathered all{.ticket = view_of(store, site, ticket),
                .host = store.host(ticket.host),

@@ -64,7 +64,8 @@ std::vector<Strings> filled(std::vector<Strings> rows) {
 TicketView view_of(Transaction& transaction, const Site& site, const Ticket& ticket) {
   TicketBook book(transaction);
   const TicketSchedule tending = book.tending(ticket.id);
-  const HostBrief host = ticket.host.empty() ? HostBrief() : HostBriefBook(transaction).brief(ticket.host);
+  const HostBrief host =
+      ticket.host.empty() ? HostBrief() : HostBriefBook(transaction).brief(ticket.host);
   const TicketCourse& course = ticket.course;
   const int64_t now_ms = unix_now_ms();
   TicketView view{

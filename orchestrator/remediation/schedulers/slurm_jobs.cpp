@@ -55,7 +55,8 @@ class SlurmJobs final : public SchedulerOfNodes {
 
   std::string address_of(const std::string& node) override {
     const std::string key = "NodeAddr=";
-    for (const std::string& word : split(run({"scontrol", "show", "node", slurm::one_name(node)}), " \n")) {
+    for (const std::string& word :
+         split(run({"scontrol", "show", "node", slurm::one_name(node)}), " \n")) {
       if (word.starts_with(key)) {
         return numeric_address(word.substr(key.size()));
       }
@@ -65,17 +66,20 @@ class SlurmJobs final : public SchedulerOfNodes {
 
   void submit(const Submission& job) override {
     Strings nodes;
-    for (const NodeTask& task : job.tasks.empty() ? std::vector{NodeTask{.node = job.node}} : job.tasks) {
+    for (const NodeTask& task :
+         job.tasks.empty() ? std::vector{NodeTask{.node = job.node}} : job.tasks) {
       nodes.push_back(slurm::one_name(task.node));
     }
     const auto minutes = static_cast<int64_t>(std::ceil(job.time_limit.count() / 60));
     Strings argv{"sbatch"};
     argv.insert(argv.end(), options_.begin(), options_.end());
     argv.insert(argv.end(),
-                {"--job-name=" + job.name, "--nodelist=" + join(nodes, ","), fmt::format("--nodes={}", nodes.size()),
-                 "--exclusive", "--mem=0", "--no-requeue", "--chdir=/",
+                {"--job-name=" + job.name, "--nodelist=" + join(nodes, ","),
+                 fmt::format("--nodes={}", nodes.size()), "--exclusive", "--mem=0", "--no-requeue",
+                 "--chdir=/",
                  "--propagate=NONE",  // RDMA needs the node's limit on locked memory, not ours
-                 "--output=" + (job.tasks.empty() ? file_of(job.name).string() : "/dev/null"), fmt::format("--time={}", minutes),
+                 "--output=" + (job.tasks.empty() ? file_of(job.name).string() : "/dev/null"),
+                 fmt::format("--time={}", minutes),
                  // So Slurm itself drops a job that is late, while no server is there to cancel it.
                  fmt::format("--deadline=now+{}minutes",
                              minutes + static_cast<int64_t>(job.start_within.count() / 60) + 2)});
@@ -141,9 +145,20 @@ class SlurmJobs final : public SchedulerOfNodes {
     std::string script;
     for (const NodeTask& task : job.tasks) {
       const std::string file = file_of(task.name);
-      Strings step{"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + task.node, "--whole", "--mem=0",
-                   "--cpu-bind=none", "--mpi=none", "--propagate=NONE", "--input=none",
-                   "sh", "-c", R"(exec "$@" >>"$0" 2>&1)", file};
+      Strings step{"srun",
+                   "--nodes=1",
+                   "--ntasks=1",
+                   "--nodelist=" + task.node,
+                   "--whole",
+                   "--mem=0",
+                   "--cpu-bind=none",
+                   "--mpi=none",
+                   "--propagate=NONE",
+                   "--input=none",
+                   "sh",
+                   "-c",
+                   R"(exec "$@" >>"$0" 2>&1)",
+                   file};
       step.insert(step.end(), task.command.begin(), task.command.end());
       script += fmt::format("{} 2>>{} &\n", shell_words(step), shell_words({file}));
     }

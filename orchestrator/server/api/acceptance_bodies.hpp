@@ -20,6 +20,7 @@ struct AcceptanceStatus {
   bool is_paused = false;
   std::string progress;
 };
-BOOST_DESCRIBE_STRUCT(AcceptanceStatus, (), (name, pass, stage, hosts, due, campaign, is_paused, progress))
+BOOST_DESCRIBE_STRUCT(AcceptanceStatus, (),
+                      (name, pass, stage, hosts, due, campaign, is_paused, progress))
 
 }  // namespace requal::api

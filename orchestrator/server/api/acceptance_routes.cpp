@@ -21,7 +21,8 @@ AcceptanceStatus status_of_acceptance(Transaction& store, const Acceptance& it) 
     const Digest digest = campaign.digest.value_or(Digest());
     status.is_paused = campaign.state == CampaignState::paused;
     status.progress = status.is_paused ? "paused: " + campaign.reason
-                      : digest.groups  ? fmt::format("round {}; {}", digest.groups->rounds, campaigns::summary_of(digest.counts))
+                      : digest.groups  ? fmt::format("round {}; {}", digest.groups->rounds,
+                                                     campaigns::summary_of(digest.counts))
                                        : campaigns::summary_of(digest.counts);
   }
   return status;
@@ -38,10 +39,12 @@ HttpResponse begin_acceptance(Call& call) {
   Transaction& store = call.turn->store;
   auto order = call.read_body<AcceptanceOrder>();
   CampaignSpec& spec = order.spec;
-  if (spec.kind != CampaignKind::validation || !spec.only.empty() || !spec.focus.empty() || spec.no_peer ||
-      spec.window_s != 0 || spec.per_pool < 2 || (spec.pool + spec.rack + spec.hosts).empty()) {
-    throw Refusal(Refusal::Kind::invalid, "a delivery is a pool, a rack or a list of hosts. It runs whole plans with no "
-                                          "window, and needs room for two hosts at once");
+  if (spec.kind != CampaignKind::validation || !spec.only.empty() || !spec.focus.empty() ||
+      spec.no_peer || spec.window_s != 0 || spec.per_pool < 2 ||
+      (spec.pool + spec.rack + spec.hosts).empty()) {
+    throw Refusal(Refusal::Kind::invalid,
+                  "a delivery is a pool, a rack or a list of hosts. It runs whole plans with no "
+                  "window, and needs room for two hosts at once");
   }
   spec.plan = spec.plan.empty() ? "acceptance" : spec.plan;
   spec = campaigns::checked(call.core.site(), store, spec, call.is_owner);
@@ -50,9 +53,11 @@ HttpResponse begin_acceptance(Call& call) {
   }
   std::optional<std::vector<PackedPart>> packing_list;
   if (order.packing_list) {
-    packing_list = acceptance::parse_packing_list(*order.packing_list, order.file.empty() ? "text" : printable(order.file));
+    packing_list = acceptance::parse_packing_list(
+        *order.packing_list, order.file.empty() ? "text" : printable(order.file));
   }
-  const Acceptance begun = acceptance::begin(store, lower(call.argument("name")), spec, packing_list);
+  const Acceptance begun =
+      acceptance::begin(store, lower(call.argument("name")), spec, packing_list);
   call.leave_work_for_a_server();
   return json_response(to_json(status_of_acceptance(store, begun)));
 }
@@ -66,7 +71,9 @@ HttpResponse cancel_acceptance(Call& call) {
 
 HttpResponse show_acceptance(Call& call) {
   AcceptanceStatus status;
-  call.core.read_store([&](Transaction& store) { status = status_of_acceptance(store, acceptance_named(store, call)); });
+  call.core.read_store([&](Transaction& store) {
+    status = status_of_acceptance(store, acceptance_named(store, call));
+  });
   return json_response(to_json(status));
 }
 
@@ -89,15 +96,19 @@ HttpResponse show_acceptance_document(Call& call) {
     throw Refusal(Refusal::Kind::invalid, unknown_word("format", format, {"json", "html", "csv"}));
   }
   std::string stored;
-  call.core.read_store([&](Transaction& store) { stored = AcceptanceBook(store).document(acceptance_named(store, call).name); });
+  call.core.read_store([&](Transaction& store) {
+    stored = AcceptanceBook(store).document(acceptance_named(store, call).name);
+  });
   if (stored.empty()) {
-    throw Refusal(Refusal::Kind::not_found, "the delivery has no document before its first pass has ended");
+    throw Refusal(Refusal::Kind::not_found,
+                  "the delivery has no document before its first pass has ended");
   }
   if (format.empty() || format == "json") {
     return {200, {{"content-type", "application/json"}}, stored};
   }
   const auto document = decode<acceptance::Document>(stored);
-  return {200, {{"content-type", fmt::format("text/{}; charset=utf-8", format)}},
+  return {200,
+          {{"content-type", fmt::format("text/{}; charset=utf-8", format)}},
           format == "html" ? as_html(document) : as_csv(document)};
 }
 
@@ -112,18 +123,20 @@ Routes acceptance_routes() {
         .answer = list_acceptances,
         .response = page_schema<AcceptanceStatus>("deliveries"),
         .query = {"limit", "after"}},
-       {"GET", "/v1/deliveries/{name}", "Show how far a delivery's acceptance has got", may::kView, show_acceptance,
-        schema_of<AcceptanceStatus>()},
+       {"GET", "/v1/deliveries/{name}", "Show how far a delivery's acceptance has got", may::kView,
+        show_acceptance, schema_of<AcceptanceStatus>()},
        {.method = "PUT",
         .path = "/v1/deliveries/{name}",
-        .summary = "Start a delivery's acceptance, or another pass over what failed or was replaced",
+        .summary =
+            "Start a delivery's acceptance, or another pass over what failed or was replaced",
         .roles = may::kOperate,
         .answer = begin_acceptance,
         .response = schema_of<AcceptanceStatus>(),
         .request = schema_of<AcceptanceOrder>(),
         .most_body_bytes = 48 * kMiB,
         .has_dry_run = true},
-       {"POST", "/v1/deliveries/{name}/cancel", "End a delivery's acceptance with what it has found so far", may::kOperate,
+       {"POST", "/v1/deliveries/{name}/cancel",
+        "End a delivery's acceptance with what it has found so far", may::kOperate,
         cancel_acceptance, schema_of<AcceptanceStatus>()},
        {.method = "GET",
         .path = "/v1/deliveries/{name}/document",

@@ -243,7 +243,8 @@ void add_tickets(Needs& needs, FleetBook& book, int64_t now_ms) {
                             is_late(course.restore_by_ms, course.restored_ms);
     if (course.withheld_until_ms <= now_ms && (is_overdue || course.responded_ms == 0)) {
       needs.add(is_overdue ? NeedKind::overdue_ticket : NeedKind::unacknowledged_ticket,
-                {ticket.host.empty() ? "the fabric" : ticket.host, ticket.id, ticket.title, ticket.opened_ms});
+                {ticket.host.empty() ? "the fabric" : ticket.host, ticket.id, ticket.title,
+                 ticket.opened_ms});
     }
   }
 }

@@ -39,7 +39,7 @@ HostInfo describe_host(Transaction& store, const Host& host) {
                 .uri = host.uri,
                 .pool = host.pool,
                 .rack = host.rack,
- .serial = host.serial,
+                .serial = host.serial,
                 .tenant = host.tenant,
                 .vms = host.vms,
                 .permits = host.permits,

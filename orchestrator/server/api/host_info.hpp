@@ -32,8 +32,8 @@ struct HostInfo {
   Strings notes;  // what a person must know beyond its state
 };
 BOOST_DESCRIBE_STRUCT(HostInfo, (),
-                      (name, state, profile, uri, pool, rack, serial, tenant, vms, nodes, permits, emulated,
-                       needs_person, holds, ticket, validation, has_abandoned_run, notes))
+                      (name, state, profile, uri, pool, rack, serial, tenant, vms, nodes, permits,
+                       emulated, needs_person, holds, ticket, validation, has_abandoned_run, notes))
 
 std::vector<HostInfo> describe_hosts(Transaction& store, const std::vector<Host>& hosts);
 json::object host_document(Transaction& store, const std::string& name);

@@ -17,8 +17,8 @@ BOOST_DESCRIBE_STRUCT(NewHost, (), (name, profile, uri, pool, rack, serial, emul
 
 struct HostSheet {
   std::string text;
-  std::string file;    // for errors to name
-  std::string folder;  // of the profiles' paths; it counts for nothing with a token
+  std::string file;     // for errors to name
+  std::string folder;   // of the profiles' paths; it counts for nothing with a token
   std::string profile;  // for each row that names none
 };
 BOOST_DESCRIBE_STRUCT(HostSheet, (), (text, file, folder, profile))
@@ -72,8 +72,9 @@ void set_host_fields(Call& call, const Host& host) {
 HttpResponse import_host_sheet(Call& call) {
   const auto body = call.read_body<HostSheet>();
   HostChecker checker = checker_for(call, body.folder);
-  return json_response(to_json(import_hosts(
-      call.turn->store, body.text, body.file.empty() ? "text" : printable(body.file), checker, body.profile)));
+  return json_response(to_json(import_hosts(call.turn->store, body.text,
+                                            body.file.empty() ? "text" : printable(body.file),
+                                            checker, body.profile)));
 }
 
 HttpResponse export_host_sheet(Call& call) {

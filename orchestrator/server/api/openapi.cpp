@@ -87,7 +87,7 @@ Routes all_routes() {
         validation_routes, host_view_routes, inventory_routes, permit_routes,      tenancy_routes,
         fleet_routes,      run_routes,       document_routes,  campaign_routes,    ticket_routes,
         baseline_routes,   capture_routes,   part_routes,      maintenance_routes, log_routes,
-        token_routes,      queue_routes, fabric_routes, acceptance_routes}) {
+        token_routes,      queue_routes,     fabric_routes,    acceptance_routes}) {
     std::ranges::move(group(), std::back_inserter(routes));
   }
   return routes;

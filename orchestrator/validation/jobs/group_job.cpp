@@ -78,14 +78,16 @@ void seat_with_a_peer(queue::Attempt& attempt, const OwedCheck& owed) {
                  .program = attempt.job.program,
                  .seat = seat};
   seat.index = 1;
-  queue::enqueue(transaction,
-                 {.host = peer,
-                  .origin = Origin::person,
-                  .why = "it is the peer of " + host.name,
-                  .choices = {.plan = owed.plan, .only = {check_for(load)}, .duration_s = duration_s, .seat = seat},
-                  .job_cluster = attempt.request.job_cluster,
-                  .state = RequestState::running,
-                  .key = id});
+  queue::enqueue(transaction, {.host = peer,
+                               .origin = Origin::person,
+                               .why = "it is the peer of " + host.name,
+                               .choices = {.plan = owed.plan,
+                                           .only = {check_for(load)},
+                                           .duration_s = duration_s,
+                                           .seat = seat},
+                               .job_cluster = attempt.request.job_cluster,
+                               .state = RequestState::running,
+                               .key = id});
   transaction.commit();
 }
 

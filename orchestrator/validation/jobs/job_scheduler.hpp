@@ -26,7 +26,7 @@ struct Submission {
   Seconds start_within{};
   Seconds time_limit{};
   bool needs_gpus = false;
-  bool is_trial = false;  // it may pass our own cordon, and no other job may
+  bool is_trial = false;        // it may pass our own cordon, and no other job may
   std::vector<NodeTask> tasks;  // in place of `command`, where the scheduler places groups
 };
 

@@ -36,7 +36,8 @@ Seconds time_limit_of(Job job) {
   // A member waits through the steps that it has no part in.
   const Gathering group = job.gathering.value_or(Gathering());
   for (const CheckJob& check : job.checks) {
-    longest_s = std::max(longest_s, group.arrival_s + group.step_s + (3 * group.steps * check.estimate_s));
+    longest_s =
+        std::max(longest_s, group.arrival_s + group.step_s + (3 * group.steps * check.estimate_s));
   }
   return (3 * time_left(job, {.header = job.header}, 0)) + Seconds(longest_s) + kLinger;
 }
@@ -74,7 +75,8 @@ Preparation prepare_job(const Site& site, JobScheduler& scheduler, QualifyReques
   request.address_of = [&](int member) {
     const std::string node = request.seat.value_or(GroupSeat()).hosts.at(member);
     try {
-      return addresses.contains(member) ? addresses[member] : addresses[member] = scheduler.address_of(node);
+      return addresses.contains(member) ? addresses[member]
+                                        : addresses[member] = scheduler.address_of(node);
     } catch (const std::runtime_error& error) {
       throw InputError(error.what());  // or the others would wait while this is tried again
     }

@@ -141,7 +141,8 @@ class Tracker {
           std::ranges::find_if(newcomers, [&](const Piece* piece) { return piece->is_at(old); });
       if (heir != newcomers.end()) {
         replace(old, (*heir)->record);
-      } else if (proves_absence && old.seen_ms != 0 && enum_named<PartKind>(old.kind) && !may_be_nameless(old)) {
+      } else if (proves_absence && old.seen_ms != 0 && enum_named<PartKind>(old.kind) &&
+                 !may_be_nameless(old)) {
         miss(old);
       }
     }
