@@ -94,16 +94,23 @@ bool counts_any(const Reading& reading) {
   return std::ranges::any_of(reading.counts, [](int64_t count) { return count != 0; });
 }
 
+using Discovery = std::unique_ptr<ibnd_fabric_t, decltype(&ibnd_destroy_fabric)>;
+
+Discovery discover(std::string device, int port) {
+  MadPort(device, port).finish();  // which says why it cannot be opened, as the library does not
+  ibnd_config config{};
+  config.max_smps = kDiscoveryQueriesAtOnce;
+  Discovery found(ibnd_discover_fabric(device.data(), port, nullptr, &config), ibnd_destroy_fabric);
+  if (!found) {
+    throw std::runtime_error("the subnet does not answer");
+  }
+  return found;
+}
+
 class SubnetReader {
  public:
-  SubnetReader(std::string device, int port) : mads_(device, port) {
-    ibnd_config config{};
-    config.max_smps = kDiscoveryQueriesAtOnce;
-    found_.reset(ibnd_discover_fabric(device.data(), port, nullptr, &config));
-    if (!found_) {
-      throw std::runtime_error("the subnet does not answer");
-    }
-  }
+  SubnetReader(const std::string& device, int port)
+      : found_(discover(device, port)), mads_(device, port) {}
 
   Map read(bool in_depth) {
     for (ibnd_node* node = found_->nodes; node != nullptr; node = node->next) {
@@ -249,9 +256,8 @@ class SubnetReader {
     }
   }
 
+  Discovery found_;
   MadPort mads_;
-  std::unique_ptr<ibnd_fabric_t, decltype(&ibnd_destroy_fabric)> found_{nullptr,
-                                                                        ibnd_destroy_fabric};
   Map map_{.read_ms = unix_now_ms(), .has_counters = true};
   std::vector<int> link_lids_;                        // of each link's `b`
   std::vector<std::pair<size_t, ibnd_node*>> paths_;  // each switch, by its place in the map

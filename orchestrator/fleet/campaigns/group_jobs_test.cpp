@@ -1,5 +1,6 @@
 // Groups as jobs of a real Slurm, with the real checks and stand-ins for NVIDIA's libraries.
 #include "harness/kit/gpu/testing.hpp"
+#include "orchestrator/store/queue_records.hpp"
 #include "orchestrator/validation/jobs/testing.hpp"
 
 namespace requal {
@@ -20,7 +21,7 @@ class SlurmGroups : public BareMetalTest {
       words.push_back("NCCL_HOSTID=" + name);
       cases += fmt::format("{}) export {}; root={};;\n", name, shell_words(words),
                            shell_words({machine.path()}));
-      ok({"host", "edit", name, "--profile", machines.at(names[0]).profile()});
+      ok({"host", "set", name, "--profile", machines.at(names[0]).profile()});
     }
     script("node's agent",
            fmt::format("case $SLURMD_NODENAME in\n{}esac\n"
@@ -51,7 +52,9 @@ class SlurmGroups : public BareMetalTest {
   void expect_nothing_stranded() const {
     EXPECT_TRUE(comes_true([&] { return slurm->run({"squeue", "-h"}).empty(); }));
     EXPECT_THAT(store().read().leased_hosts(), IsEmpty());
-    EXPECT_THAT(ok({"queue", "list"}).list("requests"), IsEmpty());
+    Store opened = store();
+    Transaction transaction = opened.read();
+    EXPECT_THAT(QueueBook(transaction).open(), IsEmpty());
     EXPECT_THAT(list_folder(*this / "results"), IsEmpty());
   }
 

@@ -120,7 +120,7 @@ class RoundPlanner {
                                              outlook_.now_ms) -
                                 spec.reserve;
     terms.most_hosts =
-        available > spare ? std::clamp(spare, 2, terms.most_hosts) : terms.most_hosts;
+        available > std::max(spare, 0) ? std::clamp(spare, 2, terms.most_hosts) : terms.most_hosts;
     return terms;
   }
 

@@ -1,5 +1,6 @@
 // Campaigns of the real server, in real VMs.
 #include "orchestrator/server/api/testing.hpp"
+#include "orchestrator/store/queue_records.hpp"
 
 namespace requal {
 namespace {
@@ -95,7 +96,9 @@ TEST_F(CampaignLab, InAGroupTheHostWithALossyCableGetsTheOnlyTicketThoughTheServ
   const std::vector<Ticket> tickets = store().read().tickets();
   ASSERT_EQ(tickets.size(), 1);
   EXPECT_THAT(tickets[0].faults.at(0).finding.summary, HasSubstr("passed with others"));
-  EXPECT_THAT(ok({"queue", "list"}).list("requests"), IsEmpty());
+  Store opened = store();
+  Transaction transaction = opened.read();
+  EXPECT_THAT(QueueBook(transaction).open(), IsEmpty());
 }
 
 TEST_F(CampaignLab, WithABrokenImageItPausesAndFilesNothing) {

@@ -45,18 +45,22 @@ class Lldp : public ServerTest {
       ASSERT_NE(environment("CI"), "true");
       GTEST_SKIP() << "skipped, since lldpd needs root";
     }
+    // lldpd has a user of its own.
+    fs::permissions(path(), fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add);
     std::string lines;
     for (int host = 0; host < kHosts; ++host) {
       for (int rail = 0; rail < 2; ++rail) {
         lines += fmt::format(
             "ip link add h{0}r{1} up type veth peer name l{2}swp{0}; ip link set l{2}swp{0} up\n",
             host, rail, host == kHosts - 1 ? 1 - rail : rail);
-        const std::string device = fmt::format("gpu{}/sys/class/infiniband/mlx5_{}/", host, rail);
-        write(device + "node_guid", fmt::format("0002:c903:00{:02}:000{}\n", host + 1, rail));
-        write(device + "ports/1/phys_state", "5: LinkUp\n");
-        write(device + "ports/1/rate", "100 Gb/sec (4X EDR)\n");
-        write(device + "ports/1/link_layer", "Ethernet\n");
-        write(device + "ports/1/gid_attrs/ndevs/0", fmt::format("h{}r{}\n", host, rail));
+        const std::string device = fmt::format("sys/class/infiniband/mlx5_{}/", rail);
+        const WatchedMachine& machine = machines.at(host);
+        machine.write(device + "node_guid",
+                      fmt::format("0002:c903:00{:02}:000{}\n", host + 1, rail));
+        machine.write(device + "ports/1/phys_state", "5: LinkUp\n");
+        machine.write(device + "ports/1/rate", "100 Gb/sec (4X EDR)\n");
+        machine.write(device + "ports/1/link_layer", "Ethernet\n");
+        machine.write(device + "ports/1/gid_attrs/ndevs/0", fmt::format("h{}r{}\n", host, rail));
         write(fmt::format("h{}r{}.module", host, rail),
               ethtool_text(fmt::format("AO{}{}7731", host, rail), -2));
       }
@@ -66,7 +70,7 @@ class Lldp : public ServerTest {
          {std::pair{"hosts", "h*"}, {"leaf0", "l0*"}, {"leaf1", "l1*"}}) {
       write(name + std::string(".conf"),
             fmt::format("configure system hostname {}\nconfigure lldp tx-interval 1\n", name));
-      lines += fmt::format("lldpd -d -u {0}/{1}.sock -O {1}.conf -I '{2}' -C '{2}' &\n",
+      lines += fmt::format("lldpd -d -u {0}/{1}.sock -O {0}/{1}.conf -I '{2}' -C '{2}' &\n",
                            path().string(), name, ports);
     }
     network_.emplace(Strings{"unshare", "--net", "--pid", "--kill-child", "sh",
@@ -87,12 +91,14 @@ class Lldp : public ServerTest {
     const std::string name = fmt::format("gpu{}", host);
     agents_.try_emplace(
         host,
-        Strings{site.programs_dir / "requal-agent", "watch", "--sysroot", *this / name, "--server",
-                url(), "--scan-ports", "1s"},
+        Strings{site.programs_dir / "requal-agent", "watch", "--sysroot", machines.at(host).path(),
+                "--server", url(), "--scan-ports", "1s"},
         *this / (name + ".log"),
         Strings{"REQUAL_TOKEN=" + token_for({.name = name, .role = "agent", .host = name}),
                 fmt::format("PATH={}:{}", (*this / "bin").string(), environment("PATH"))});
   }
+
+  std::array<WatchedMachine, kHosts> machines;
 
  private:
   std::optional<LoggedDaemon> network_;
@@ -103,7 +109,7 @@ TEST_F(Lldp, AgentsMapTheRailsAndACableIsAPartThatCanFadeAndBeSwapped) {
   for (int host = 0; host < kHosts; ++host) {
     start_agent(host);
   }
-  ASSERT_TRUE(shows("/v1/fabric", R"({"links":10)")) << get("/v1/fabric");
+  ASSERT_TRUE(shows("/v1/fabric", R"({"links":10)")) << slurp(*this / "gpu0.log");
   EXPECT_THAT(named(call({"fabric", "show"})),
               ElementsAre("miscabled: gpu4 mlx5_0 port 1 (cable AO407731) | leaf1 port l1swp4",
                           "miscabled: gpu4 mlx5_1 port 1 (cable AO417731) | leaf0 port l0swp4"));
@@ -121,7 +127,7 @@ TEST_F(Lldp, AgentsMapTheRailsAndACableIsAPartThatCanFadeAndBeSwapped) {
   EXPECT_THAT(ok({"part", "show", "AO990001"}).dump(),
               AllOf(HasSubstr("gpu1"), HasSubstr("QS-100"), HasSubstr("AO107731")));
 
-  write("gpu2/sys/class/infiniband/mlx5_1/ports/1/phys_state", "3: Disabled\n");
+  machines[2].write("sys/class/infiniband/mlx5_1/ports/1/phys_state", "3: Disabled\n");
   ASSERT_TRUE(shows("/v1/fabric", "link-gone"));
   EXPECT_THAT(named(call({"fabric", "show"})),
               ElementsAre("link-gone: gpu2 mlx5_1 port 1 | leaf1 port l1swp2"));

@@ -1,4 +1,5 @@
 // `requal fabric scan`, on ibsim with the real opensm.
+#include "harness/agent/testing.hpp"
 #include "orchestrator/fleet/fabric/ibsim_testing.hpp"
 #include "orchestrator/fleet/groups/cluster_map.hpp"
 #include "orchestrator/fleet/groups/simulation_testing.hpp"
@@ -104,7 +105,7 @@ TEST_F(Ibsim, LinksThatGoAreNamedAndASwitchThatGoesIsOneTicketThatQuarantinesNob
   EXPECT_THAT(named(scan()), IsEmpty());
   EXPECT_THAT(ok({"alert", "list"}).list("alerts"), IsEmpty());
   ok({"ticket", "close", "1", "--note", "reseated"});
-  EXPECT_EQ(ticket_count(), 1);
+  EXPECT_EQ(ok({"ticket", "list", "--open"}).list("tickets").size(), 1);
 }
 
 TEST_F(Ibsim, ErrorsAreRatesAtEitherEndAndAResetOrSaturatedCounterIsSaidToBeSo) {
@@ -186,8 +187,9 @@ TEST_F(Ibsim, AnAgentScansOnAScheduleAndTheServerFilesTheTicket) {
   add_hosts(cabling);
   bring_up();
   serve("");
+  const WatchedMachine machine;
   const Command agent =
-      on_fabric({.argv = {site.programs_dir / "requal-agent", "watch", "--sysroot", path(),
+      on_fabric({.argv = {site.programs_dir / "requal-agent", "watch", "--sysroot", machine.path(),
                           "--server", url(), "--scan-fabric", "1s"},
                  .environment = {"REQUAL_TOKEN=" +
                                  token_for({.name = "agent", .role = "agent", .host = "gpu000"})}});
