@@ -12,7 +12,8 @@ Update inspect_and_store(Core& core, const Writer& write,
                          const std::function<Update(Transaction&)>& inspect) {
   Update update;
   core.read_store([&](Transaction& store) { update = inspect(store); });
-  if (!update.survey.map.is_ethernet || !update.survey.map.links.empty()) {
+  if (const fabric::Map& map = update.survey.map;
+      !map.is_ethernet || !map.links.empty() || !map.silent.empty()) {
     write([&](Turn& turn) {
       store_update(turn.store, update, [&](const remediation::Input& input) { turn.apply(input); });
     });

@@ -230,7 +230,11 @@ void end_seat(Transaction& transaction, const ValidationRequest& request,
     member->state = MemberState::failed;
     member->ticket = result.ticket;
   }
-  const bool is_its_doing = attendance >= Attendance::unreached && request.cancel_reason.empty();
+  const bool lost_its_server =
+      outcome.last && !outcome.last->was_aborted &&
+      std::ranges::count(outcome.last->run.judgement.findings, "aborted", &Finding::code) > 0;
+  const bool is_its_doing =
+      attendance >= Attendance::unreached && request.cancel_reason.empty() && !lost_its_server;
   if (is_its_doing || result.verdict == Verdict::fail) {
     member->reason = result.reason;
   }

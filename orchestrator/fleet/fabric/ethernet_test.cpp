@@ -57,6 +57,7 @@ class Lldp : public ServerTest {
         const WatchedMachine& machine = machines.at(host);
         machine.write(device + "node_guid",
                       fmt::format("0002:c903:00{:02}:000{}\n", host + 1, rail));
+        machine.write(device + "ports/1/state", "4: ACTIVE\n");
         machine.write(device + "ports/1/phys_state", "5: LinkUp\n");
         machine.write(device + "ports/1/rate", "100 Gb/sec (4X EDR)\n");
         machine.write(device + "ports/1/link_layer", "Ethernet\n");
