@@ -357,7 +357,7 @@ class Judge {
     } else if (const std::string excuse = excuse_for(check, part, limit, siblings);
                !excuse.empty()) {
       result_.host_is_suspect = true;
-      add(found(Verdict::inconclusive, "on a host whose set-up can explain it: " + excuse));
+      add(found(Verdict::inconclusive, kExcusedBySetUp + excuse));
     } else if (check.with_peer && part.kind != PartKind::gpu &&
                (confirmed || (part.kind == PartKind::host && history.low_under_load >= 2))) {
       add(place_blame(record_.header, found(Verdict::fail, "each time")));

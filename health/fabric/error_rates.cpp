@@ -15,8 +15,9 @@ constexpr double kHourS = 3600;
 constexpr double kFewestToStandOut = 10;
 constexpr size_t kRisesInARow = 3;
 // A reboot, and a test VM's start and end, each take a host's links down.
-constexpr int64_t kLossesBeyondSiblings = 3;
-constexpr int64_t kLossesOfALoneRail = 8;
+constexpr double kLossesBeyondSiblings = 3;
+constexpr double kLossesOfALoneRail = 8;
+constexpr int kMostPorts = 255;
 
 struct Trouble {
   int rank = 0;  // the highest of a link's is reported
@@ -40,6 +41,7 @@ class ErrorFinder {
       take_rises(reading);
     }
     note_resets();
+    take_own_losses();
     follow_trends();
     for (const auto& [key, rise] : rises_) {
       judge(key.first, key.second, rise);
@@ -56,7 +58,7 @@ class ErrorFinder {
   // A port that was down then may have counted anything before.
   [[nodiscard]] bool was_counted(const PortId& at) const {
     const Link* link = it_.then.link_at(at);
-    return it_.before.counted_ms != 0 && !uncounted_then_.contains(at) &&
+    return it_.before.counted_ms != 0 && !uncounted_then_.contains(at) && !has_other_counters(at) &&
            (link != nullptr ? link->state == LinkState::up : it_.before.map.links.empty());
   }
   [[nodiscard]] std::string name_of(const PortId& at) const {
@@ -67,7 +69,20 @@ class ErrorFinder {
     return found != rises_.end() ? found->second : 0;
   }
   [[nodiscard]] int64_t losses_of(const Link& link) const {
-    return std::max(rise_of(link.a, kLinkDowned), rise_of(link.b, kLinkDowned));
+    return std::max(losses_at(link.a), losses_at(link.b));
+  }
+  [[nodiscard]] int64_t losses_at(const PortId& at) const {
+    return losses_.contains(at) ? losses_.at(at) : 0;
+  }
+  [[nodiscard]] bool is_between_switches(const PortId& at) const {
+    const Link* link = it_.now.link_at(at);
+    return link != nullptr && it_.now.is_between_switches(*link);
+  }
+  // A port's basic counters and its extended ones are reset apart, and cannot be compared.
+  [[nodiscard]] bool has_other_counters(const PortId& at) const {
+    const Reading* now = it_.now.reading_at(at);
+    const Reading* last = it_.then.reading_at(at);
+    return now != nullptr && last != nullptr && now->is_extended != last->is_extended;
   }
 
   void take_rises(const Reading& reading) {
@@ -85,7 +100,7 @@ class ErrorFinder {
       }
       // After a reset, all that it holds is new.
       if (const int64_t rise = now < then ? now : now - then; rise > 0 && was_counted(reading.at)) {
-        rises_[{reading.at, counter}] = rise;
+        (counter == kLinkDowned ? losses_[reading.at] : rises_[{reading.at, counter}]) = rise;
       }
     }
     if (!was_counted(reading.at)) {
@@ -104,7 +119,7 @@ class ErrorFinder {
         has_fallen |= (reading != nullptr ? reading->count(counter) : 0) < last.count(counter);
       }
       if (has_fallen && link != nullptr && link->state == LinkState::up &&
-          !uncounted.contains(last.at)) {
+          !uncounted.contains(last.at) && !has_other_counters(last.at)) {
         reset_.push_back(name_of(last.at));
       }
     }
@@ -113,7 +128,45 @@ class ErrorFinder {
   // A link that trains again counts errors as it does, and may have had its cable changed.
   [[nodiscard]] bool has_retrained(const PortId& at) const {
     const Link* link = it_.now.link_at(at);
-    return (link != nullptr ? losses_of(*link) : rise_of(at, kLinkDowned)) > 0;
+    return (link != nullptr ? losses_of(*link) : losses_at(at)) > 0;
+  }
+
+  // The switch's or the host's links that are up.
+  [[nodiscard]] std::vector<const Link*> siblings_at(const PortId& at) const {
+    const std::string& host = it_.rail_of(at.node).host;
+    std::vector<const Link*> links;
+    if (!host.empty()) {
+      links = it_.links_of_hosts.at(host);
+    }
+    for (int port = 1; it_.now.node(at.node).is_switch && port <= kMostPorts; ++port) {
+      links.push_back(it_.now.link_at({at.node, port}));
+    }
+    std::erase_if(links,
+                  [](const Link* link) { return link == nullptr || link->state != LinkState::up; });
+    return links;
+  }
+
+  // What all links of a switch or a host have in common is a restart of that, and is left out.
+  void take_own_losses() {
+    std::unordered_map<uint64_t, int64_t> restarts;
+    const auto restarts_at = [&](const PortId& at) {
+      const auto [entry, is_new] = restarts.try_emplace(at.node, 0);
+      if (const auto links = is_new ? siblings_at(at) : std::vector<const Link*>();
+          links.size() > 1) {
+        entry->second = losses_of(
+            *std::ranges::min(links, {}, [this](const Link* link) { return losses_of(*link); }));
+      }
+      return entry->second;
+    };
+    for (const auto& [at, losses] : losses_) {
+      const Link* link = it_.now.link_at(at);
+      const int64_t own =
+          link == nullptr ? losses
+                          : losses_of(*link) - std::max(restarts_at(link->a), restarts_at(link->b));
+      if (own > 0) {
+        rises_[{link != nullptr ? link->a : at, kLinkDowned}] = own;
+      }
+    }
   }
 
   void follow_trends() {
@@ -121,14 +174,16 @@ class ErrorFinder {
       trends_.try_emplace(key, Trend{key.first, key.second});
     }
     std::erase_if(trends_, [&](const auto& entry) {
-      return entry.first.second == kLinkDowned || has_retrained(entry.first.first);
+      return entry.first.second != kLinkDowned && has_retrained(entry.first.first);
     });
     for (auto& [key, trend] : trends_) {
       const auto rise = static_cast<double>(rise_of(key.first, key.second));
-      const double kept_s = std::clamp(kHourS - seconds_, 0.0, trend.seconds);
+      const double window_s =
+          key.second == kLinkDowned && is_between_switches(key.first) ? 24 * kHourS : kHourS;
+      const double kept_s = std::clamp(window_s - seconds_, 0.0, trend.seconds);
       trend.count = (trend.seconds > 0 ? trend.count * kept_s / trend.seconds : 0) +
-                    (rise * std::min(1.0, kHourS / seconds_));
-      trend.seconds = std::min(kept_s + seconds_, kHourS);
+                    (rise * std::min(1.0, window_s / seconds_));
+      trend.seconds = std::min(kept_s + seconds_, window_s);
       trend.rates.push_back(rise * kHourS / seconds_);
       if (trend.rates.size() > kRisesInARow) {
         trend.rates.erase(trend.rates.begin());
@@ -148,37 +203,30 @@ class ErrorFinder {
     return middle < counts_.at(counter).size() ? counts_.at(counter)[middle] : 0;
   }
 
-  [[nodiscard]] bool is_flapping(const PortId& at, int64_t losses) const {
-    const Link* link = it_.now.link_at(at);
-    if (link != nullptr && it_.now.is_between_switches(*link)) {
-      return static_cast<double>(losses) > std::max(1.0, seconds_ / (24 * kHourS));
-    }
-    const std::string host = link != nullptr ? it_.rail_of(link->a.node).host : "";
-    int64_t fewest = INT64_MAX;
-    for (const Link* other :
-         host.empty() ? std::vector<const Link*>() : it_.links_of_hosts.at(host)) {
-      fewest = other != link && other->state == LinkState::up ? std::min(fewest, losses_of(*other))
-                                                              : fewest;
-    }
-    return fewest != INT64_MAX ? losses - fewest >= kLossesBeyondSiblings
-                               : static_cast<double>(losses) >=
-                                     kLossesOfALoneRail * std::max(1.0, seconds_ / kHourS);
+  [[nodiscard]] bool is_flapping(const PortId& at, double losses) const {
+    return is_between_switches(at)      ? losses > 1
+           : siblings_at(at).size() > 1 ? losses >= kLossesBeyondSiblings
+                                        : losses >= kLossesOfALoneRail;
   }
 
   void judge(const PortId& at, size_t counter, int64_t rise) {
     const CounterKind& kind = kCounters.at(counter);
     const std::string what = fmt::format("{} counted {} {} in {}", name_of(at), rise, kind.words,
                                          format_duration(Seconds(std::max(seconds_, 1.0))));
-    if (counter == kLinkDowned && is_flapping(at, rise)) {
-      keep(at, {4, code::kFlapping, what});
-    } else if (counter != kLinkDowned && has_retrained(at)) {
-      retrained_.insert(name_of(at));
-    }
     const auto found = trends_.find({at, counter});
     if (found == trends_.end()) {
+      retrained_.insert(name_of(at));
       return;
     }
     const Trend& trend = found->second;
+    if (counter == kLinkDowned) {
+      if (is_flapping(at, trend.count)) {
+        keep(at, {4, code::kFlapping,
+                  fmt::format("the link has been lost {:.0f} times in the last {}", trend.count,
+                              is_between_switches(at) ? "day" : "hour")});
+      }
+      return;
+    }
     const std::vector<double>& rates = trend.rates;
     if (trend.count > kind.most_an_hour) {
       keep(at, {3, code::kErrors,
@@ -238,7 +286,8 @@ class ErrorFinder {
   const Inspection& it_;
   const double seconds_;
   const std::set<PortId> uncounted_then_;
-  std::map<Key, int64_t> rises_;
+  std::map<PortId, int64_t> losses_;
+  std::map<Key, int64_t> rises_;  // of the losses, only a link's own
   std::map<Key, Trend> trends_;
   std::array<std::vector<double>, kCounters.size()> counts_;  // of the trends, highest first
   std::map<PortId, Trouble> troubles_;                        // by each link's first end

@@ -132,8 +132,43 @@ void fill_gaps(Survey& survey, const Survey& before) {
     map.readings = before.map.readings;
     map.uncounted = before.map.uncounted;
     survey.trends = before.trends;
+    std::ranges::copy_if(before.findings, std::back_inserter(survey.findings),
+                         [](const Finding& finding) { return tells_of_errors(finding.code); });
     survey.notes.emplace_back("No error counters were given; ibqueryerrors prints them.");
   }
+}
+
+// A waiver lasts as long as its finding, and while that cannot show: its link is down, or between
+// two bursts of errors.
+void apply_waivers(const Inspection& it) {
+  Survey& survey = it.survey;
+  std::set<std::string> waived(it.before.waived.begin(), it.before.waived.end());
+  std::erase_if(survey.findings, [&](const Finding& finding) {
+    const bool is_waived = waived.contains(finding.key());
+    if (is_waived) {
+      survey.waived.push_back(finding.key());
+    }
+    return is_waived;
+  });
+  if (!survey.waived.empty()) {
+    survey.notes.push_back(fmt::format("Findings that were waived: {}.", survey.waived.size()));
+  }
+  std::ranges::for_each(survey.waived, [&](const std::string& key) { waived.erase(key); });
+  std::set<std::string> dormant;
+  for (const Link& link : survey.map.links) {
+    if (link.state != LinkState::up) {
+      dormant.insert(key_of(link));
+    }
+  }
+  for (const Trend& trend : survey.trends) {
+    if (const Link* link = it.now.link_at(trend.at);
+        link != nullptr && trend.counter != kLinkDowned) {
+      dormant.insert(key_of(*link));
+    }
+  }
+  std::ranges::copy_if(waived, std::back_inserter(survey.waived), [&](const std::string& key) {
+    return dormant.contains(key.substr(key.find(' ') + 1));
+  });
 }
 
 }  // namespace
@@ -218,17 +253,7 @@ Survey inspect(Map now, const Survey& before, const CablingPlan& plan) {
   find_weak_cables(inspection);
   find_miscabling(inspection, plan);
   note_unread(inspection);
-  // A waiver lasts as long as its finding.
-  const std::set<std::string> waived(before.waived.begin(), before.waived.end());
-  std::erase_if(survey.findings, [&](const Finding& finding) {
-    if (waived.contains(finding.key())) {
-      survey.waived.push_back(finding.key());
-    }
-    return waived.contains(finding.key());
-  });
-  if (!survey.waived.empty()) {
-    survey.notes.push_back(fmt::format("Findings that were waived: {}.", survey.waived.size()));
-  }
+  apply_waivers(inspection);
   return survey;
 }
 

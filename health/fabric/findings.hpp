@@ -22,6 +22,11 @@ inline constexpr const char* kBitErrors = "cable-bit-errors";
 inline constexpr const char* kFailsUnderLoad = "link-fails-under-load";  // by a campaign's groups
 }  // namespace code
 
+// Such a finding is of one interval between scans.
+inline bool tells_of_errors(const std::string& what) {
+  return is_one_of(what, {code::kErrors, code::kFlapping, code::kOutlier, code::kClimbing});
+}
+
 struct End {
   std::string node;  // its description
   int port = 0;      // 0 for a whole switch, one that is not known, or one that has only a name
@@ -52,7 +57,8 @@ BOOST_DESCRIBE_STRUCT(Finding, (), (code, summary, ends, subject, is_of_a_host, 
 struct Trend {
   PortId at;
   size_t counter = 0;
-  double count = 0;  // in `seconds`, which is an hour at most
+  double count =
+      0;  // in `seconds`: at most an hour, or a day for a link between switches that drops
   double seconds = 0;
   std::vector<double> rates;  // an hour, in the last few intervals
 };

@@ -54,11 +54,11 @@ void report_switches(const Inspection& it, uint64_t root, const std::vector<cons
       if (is_absent(guid)) {
         switches.insert(guid);
       } else if (!it.now.node(guid).is_switch) {
-        const std::string& host = it.rail_of(guid).host;
-        hosts.insert(host.empty() ? format_guid(guid) : host);
+        hosts.insert(it.rail_of(guid).host);
       }
     }
   }
+  hosts.erase("");
   Finding finding{.code = code::kSwitchGone, .subject = fmt::format("{:x}", root)};
   Strings names;
   for (const uint64_t guid : switches) {
@@ -100,19 +100,29 @@ void remember_links(Map& now, const Map& before) {
       unseen.insert(islands.root_of(link->a == port ? link->b.node : link->a.node));
     }
   }
-  std::vector<Link> lost;
+  // One with an end that is cabled again was moved, or had a part replaced.
+  std::vector<Link> lost = before.links;
+  std::erase_if(lost, [&](const Link& link) {
+    return present.link_at(link.a) != nullptr || present.link_at(link.b) != nullptr;
+  });
+  // So was a switch whose every cable is, though its link to its own SHARP node never will be.
+  std::set<uint64_t> missed;
+  for (const Link& link : lost) {
+    if (!is_absent(link.a.node) || !is_absent(link.b.node)) {
+      missed.insert({islands.root_of(link.a.node), islands.root_of(link.b.node)});
+    }
+  }
+  std::erase_if(lost, [&](const Link& link) {
+    return !now.is_ethernet && !missed.contains(islands.root_of(link.a.node));
+  });
   std::map<uint64_t, Node> nodes;
-  for (Link link : before.links) {
-    // One with an end that is cabled again was moved, or had a part replaced.
-    if (present.link_at(link.a) == nullptr && present.link_at(link.b) == nullptr) {
-      const bool is_unseen = unseen.contains(islands.root_of(link.a.node)) ||
-                             unseen.contains(islands.root_of(link.b.node));
-      link.state = is_unseen && link.state != LinkState::gone ? LinkState::unseen : LinkState::gone;
-      lost.push_back(link);
-      for (const uint64_t guid : {link.a.node, link.b.node}) {
-        if (is_absent(guid)) {
-          nodes.emplace(guid, past.node(guid)).first->second.routes.clear();
-        }
+  for (Link& link : lost) {
+    const bool is_unseen = unseen.contains(islands.root_of(link.a.node)) ||
+                           unseen.contains(islands.root_of(link.b.node));
+    link.state = is_unseen && link.state != LinkState::gone ? LinkState::unseen : LinkState::gone;
+    for (const uint64_t guid : {link.a.node, link.b.node}) {
+      if (is_absent(guid)) {
+        nodes.emplace(guid, past.node(guid)).first->second.routes.clear();
       }
     }
   }

@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
     read_subnets(order, scan);
   }
   if (order.reads_own_ports) {
-    scan.own_ports = fabric::read_own_ports(order.root);
+    scan.own_ports = fabric::read_own_ports(order.root, order.device);
   }
   std::string text;
   requal::append_json(text, scan);

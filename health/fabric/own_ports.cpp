@@ -118,7 +118,7 @@ void add_neighbour(Map& map, const PortId& own, const std::string& interface, do
   map.links.push_back({.a = own, .b = far, .lane_gbps = rate_gbps, .port_name = port});
 }
 
-void add_own_port(Map& map, const fs::path& device, const fs::path& port) {
+void add_own_port(Map& map, const fs::path& device, const fs::path& port, bool has_infiniband) {
   const health::PortStatus status = health::read_port_status(port);
   const bool is_ethernet = read_attribute(port / "link_layer") == "Ethernet";
   // A port's GUID is the second half of its first GID. On Ethernet only the node's is a name.
@@ -136,7 +136,8 @@ void add_own_port(Map& map, const fs::path& device, const fs::path& port) {
     cable.at = own;
     map.cables.push_back(cable);
   }
-  if (is_ethernet && !interface.empty()) {
+  // Beside InfiniBand, an Ethernet port is no rail.
+  if (is_ethernet && !has_infiniband && !interface.empty()) {
     add_neighbour(map, own, interface, status.rate_gbps.value_or(0));
   }
 }
@@ -157,16 +158,22 @@ Cable parse_cable(std::string_view text) {
   return cable;
 }
 
-std::optional<Map> read_own_ports(const fs::path& root) {
+std::optional<Map> read_own_ports(const fs::path& root, const std::string& only_device) {
   Map map{.read_ms = unix_now_ms(), .is_ethernet = true};
-  const std::vector<fs::path> devices = list_folder(root / "sys/class/infiniband");
+  std::vector<fs::path> devices = list_folder(root / "sys/class/infiniband");
+  // A virtual function has no cable of its own.
+  std::erase_if(devices, [&](const fs::path& device) {
+    return fs::exists(device / "device/physfn") || health::manages_nvswitches(device) ||
+           !is_one_of(only_device, {"", device.filename().string()});
+  });
+  const bool has_infiniband = std::ranges::any_of(devices, [](const fs::path& device) {
+    return read_attribute(device / "ports/1/link_layer") == "InfiniBand" &&
+           contains(read_attribute(device / "ports/1/phys_state").value_or(""), "LinkUp");
+  });
   for (const fs::path& device : devices) {
-    if (fs::exists(device / "device/physfn") || health::manages_nvswitches(device)) {
-      continue;  // a virtual function has no cable of its own
-    }
     for (const fs::path& port : list_folder(device / "ports")) {
       try {
-        add_own_port(map, device, port);
+        add_own_port(map, device, port, has_infiniband);
       } catch (const std::runtime_error& error) {
         map.unread.push_back(fmt::format("{}: {}", device.filename().string(), error.what()));
       }

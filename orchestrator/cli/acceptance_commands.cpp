@@ -111,7 +111,7 @@ api::AcceptanceOrder order_of(const DeliveryArguments& arguments) {
 
 ExitStatus accept_delivery(const Session& session, const DeliveryArguments& arguments) {
   const CampaignSpec& spec = arguments.spec;
-  Strings names{arguments.name, spec.hosts, spec.rack, spec.pool};
+  Strings names{arguments.name, join(split(spec.hosts, "[], "), "_"), spec.rack, spec.pool};
   std::erase(names, "");
   if ((spec.hosts + spec.rack + spec.pool).empty()) {
     throw InputError("give --pool, --rack or --hosts");

@@ -7,6 +7,7 @@
 
 #include "orchestrator/store/names.hpp"
 #include "orchestrator/validation/documents.hpp"
+#include "orchestrator/validation/parts/fields.hpp"
 #include "orchestrator/validation/passthrough/snapshot.hpp"
 #include "platform/error.hpp"
 
@@ -86,9 +87,8 @@ Host HostChecker::with_fields(Host host, const HostFields& fields) {
       std::exchange(host.rack, rack) != rack && !rack.empty()) {
     expect_name("rack", rack);
   }
-  if (const std::string serial = fields.serial.value_or(host.serial);
-      std::exchange(host.serial, serial) != serial && !serial.empty()) {
-    expect_name("serial", serial);
+  if (fields.serial) {
+    host.serial = is_real_serial(*fields.serial) ? parse_serial(*fields.serial) : "";
   }
   if (const std::string uri = fields.uri.value_or(host.uri);
       std::exchange(host.uri, uri) != uri && !uri.empty()) {

@@ -6,7 +6,7 @@
 
 #include "orchestrator/fleet/host_list.hpp"
 #include "orchestrator/fleet/hosts.hpp"
-#include "orchestrator/store/campaign_records.hpp"
+#include "orchestrator/store/acceptance_records.hpp"
 #include "orchestrator/store/fleet_records.hpp"
 #include "orchestrator/store/job_records.hpp"
 #include "orchestrator/store/ticket_records.hpp"
@@ -121,6 +121,27 @@ void expect_removable(Transaction& transaction, const Host& host) {
   }
 }
 
+void follow_in_deliveries(Transaction& transaction, const std::string& name,
+                          const std::string& new_name) {
+  AcceptanceBook book(transaction);
+  for (const std::string& delivery : book.names(false)) {
+    Acceptance it = book.find(delivery).value_or(Acceptance());
+    const auto host = std::ranges::find(it.hosts, name, &AcceptedHost::name);
+    if (host == it.hosts.end()) {
+      continue;
+    }
+    if (it.is_open()) {
+      throw InputError(fmt::format("the delivery {} is under way; try again at its end", delivery));
+    }
+    host->name = new_name;
+    it.spec.hosts = replace_in_host_list(it.spec.hosts, name, new_name);
+    for (PackedPart& part : it.packing_list) {
+      part.host = lower(part.host) == lower(name) ? new_name : part.host;
+    }
+    book.save(it);
+  }
+}
+
 // A campaign is refused if its list names an unknown host, so each list must follow.
 void follow_in_host_lists(Transaction& transaction, const std::string& name,
                           const std::string& new_name) {
@@ -139,8 +160,13 @@ void follow_in_host_lists(Transaction& transaction, const std::string& name,
   if (new_name.empty()) {
     return;
   }
+  follow_in_deliveries(transaction, name, new_name);
   for (Campaign& campaign : campaigns.open()) {
     const std::string list = replace_in_host_list(campaign.spec.hosts, name, new_name);
+    if (campaign.spec.kind == CampaignKind::groups && campaigns.member(campaign.id, name)) {
+      throw InputError(
+          fmt::format("campaign {} has it in groups; try again at its end", campaign.id));
+    }
     if (!campaign.cursor.empty() &&
         (!campaign.is_enrolled || campaign.state == CampaignState::voiding)) {
       throw InputError(fmt::format(

@@ -100,8 +100,14 @@ std::vector<TicketFault> faults_of_part(Transaction& transaction, const Ticket& 
   if (part.empty()) {
     return {};
   }
-  const Host host = transaction.host(ticket.host);
   std::vector<TicketFault> faults = ticket.faults;
+  if (ticket.host.empty()) {
+    std::erase_if(faults, [&](const TicketFault& fault) {
+      return !contains(lower(fault.finding.part + " " + fault.finding.serial), lower(part));
+    });
+    return faults;
+  }
+  const Host host = transaction.host(ticket.host);
   std::erase_if(faults, [&](const TicketFault& fault) {
     const Finding& it = fault.finding;
     if (is_one_of(lower(part),

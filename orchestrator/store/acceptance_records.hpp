@@ -22,6 +22,10 @@ struct StageResult {
   std::string reason;
   std::optional<int64_t> ticket;
   Strings runs;
+
+  [[nodiscard]] bool has_passed() const {
+    return state == MemberState::passed || state == MemberState::marginal;
+  }
 };
 BOOST_DESCRIBE_STRUCT(StageResult, (), (state, reason, ticket, runs))
 
@@ -33,9 +37,9 @@ struct AcceptedHost {
   StageResult burn_in;
   StageResult groups;
   std::optional<int> bad_rail;  // that the groups blamed
-  // These three are as the last document that covered it has them.
+  Strings serials;              // of the parts that had the burn-in
+  // These two are as the last document that covered it has them.
   Verdict verdict = Verdict::inconclusive;
-  Strings serials;
   int64_t judged_ms = 0;
 };
 BOOST_DESCRIBE_STRUCT(AcceptedHost, (),

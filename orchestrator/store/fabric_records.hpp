@@ -17,14 +17,21 @@ struct NetworkHeading {
 };
 BOOST_DESCRIBE_STRUCT(NetworkHeading, (), (name, revision, read_ms, is_scheduled, switches))
 
+// Errors over their limit, which were counted after `since_ms`.
+struct ErrorBurst {
+  fabric::Finding finding;
+  int64_t since_ms = 0;
+};
+BOOST_DESCRIBE_STRUCT(ErrorBurst, (), (finding, since_ms))
+
 // One host on one network.
 struct HostLinks {
   Strings switches;  // each once, in order
   std::vector<fabric::Finding> findings;
-  int64_t since_ms = 0;  // with findings: the two scans that they come from
-  int64_t read_ms = 0;
+  int64_t read_ms = 0;                       // of those
+  std::map<std::string, ErrorBurst> bursts;  // the last on each rail, for a run that ends later
 };
-BOOST_DESCRIBE_STRUCT(HostLinks, (), (switches, findings, since_ms, read_ms))
+BOOST_DESCRIBE_STRUCT(HostLinks, (), (switches, findings, read_ms, bursts))
 
 class FabricBook : public Book {
  public:

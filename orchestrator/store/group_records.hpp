@@ -16,12 +16,14 @@ struct GroupTest {
   GroupTrouble trouble = GroupTrouble::none;
   std::vector<int> bad_rails;  // of an RDMA test; the others were sound
   std::string words;           // of the trouble
+  // By rail, the ids of the links on its routes when it was planned. Those may change later.
+  std::vector<std::vector<int64_t>> links;
 
   [[nodiscard]] bool has_result() const {
     return trouble != GroupTrouble::none || reports == std::ssize(hosts);
   }
 };
-BOOST_DESCRIBE_STRUCT(GroupTest, (), (step, load, hosts, reports, trouble, bad_rails, words))
+BOOST_DESCRIBE_STRUCT(GroupTest, (), (step, load, hosts, reports, trouble, bad_rails, words, links))
 
 BOOST_DEFINE_ENUM_CLASS(GroupStage, probe, leaf, across, all)
 // One is `broken` if a member did not come, or left before the end.
@@ -37,12 +39,17 @@ struct Group {
   int seats_ended = 0;
   int64_t cancel_at_ms = 0;  // for those that still run after others have ended
   std::string trouble;       // why it broke
-  std::vector<int> absent;   // whose doing that was
+  std::vector<int> absent;   // by their own doing
+  std::vector<int> missed;   // they met no other
+  std::vector<int> busy;     // their nodes had other jobs for as long as it waited
+  bool has_met = false;      // some of them did
+  bool is_excused = false;   // a tenant, a pause, the scheduler or the server's end broke it
+  std::vector<int> skewed;   // whose set-up can explain a low figure
   Strings runs;
 };
 BOOST_DESCRIBE_STRUCT(Group, (),
                       (number, round, stage, hosts, tests, state, seats_ended, cancel_at_ms,
-                       trouble, absent, runs))
+                       trouble, absent, missed, busy, has_met, is_excused, skewed, runs))
 
 struct LinkCount {
   std::string link;

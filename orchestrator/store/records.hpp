@@ -259,8 +259,10 @@ struct Token {
   std::string host;
   int64_t created_ms = 0;
   int64_t revoked_ms = 0;
+  bool scans_fabric = false;  // its agent may report whole subnets, and so speak of other hosts
 };
-BOOST_DESCRIBE_STRUCT(Token, (), (name, role, cluster, node, host, created_ms, revoked_ms))
+BOOST_DESCRIBE_STRUCT(Token, (),
+                      (name, role, cluster, node, host, created_ms, revoked_ms, scans_fabric))
 
 // The answer to a request that had an idempotency key.
 struct KeptReply {

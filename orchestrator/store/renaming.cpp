@@ -38,7 +38,6 @@ constexpr std::array kNamingRecords{
     NamingRecord{"repairs", "record", "target_host", kAllRows},
     NamingRecord{"networks", "survey", "host", kAllRows},
     NamingRecord{"network_hosts", "record", "host", kOwnRows},
-    NamingRecord{"acceptances", "record", "name", "name <> $3"},
     NamingRecord{"tokens", "record", "host", kAllRows}};
 
 // No text can pass for a member, since JSON escapes its quotes.

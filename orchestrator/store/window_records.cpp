@@ -236,11 +236,11 @@ std::vector<int64_t> PeriodBook::tickets_open_within(int64_t from_ms, int64_t to
   where.add("(t.closed_ms = 0 OR t.closed_ms >= {})", from_ms)
       .add("t.opened_ms < {}", to_ms)
       .add("h.pool = {}", pool);
-  return all_of(
-      database().query("SELECT t.id FROM tickets AS t JOIN hosts AS h ON h.name = t.host WHERE " +
-                           where.text + " ORDER BY t.id",
-                       where.parameters),
-      sql::number_from);
+  return all_of(database().query(
+                    "SELECT t.id FROM tickets AS t LEFT JOIN hosts AS h ON h.name = t.host WHERE " +
+                        where.text + " ORDER BY t.id",
+                    where.parameters),
+                sql::number_from);
 }
 
 void PeriodBook::for_each_host(const std::string& pool,

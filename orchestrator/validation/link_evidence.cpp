@@ -20,13 +20,15 @@ void add_link_evidence(Transaction& transaction, RunFolder& folder) {
   const Parts rails = parts_of_kinds(record.header.parts, {PartKind::hca});
   std::vector<Report> reports;
   for (const HostLinks& links : FabricBook(transaction).links_of(record.header.host)) {
-    for (const fabric::Finding& finding : links.findings) {
-      const auto rail = std::ranges::find(rails, finding.ends.front().position, &Part::position);
-      if (finding.code == fabric::code::kErrors && rail != rails.end() &&
-          links.since_ms >= record.attempts.front().started_ms) {
+    for (const auto& [position, burst] : links.bursts) {
+      const auto rail = std::ranges::find(rails, position, &Part::position);
+      if (rail != rails.end() && burst.since_ms >= record.attempts.front().started_ms) {
         reports.emplace_back(
-            Diagnosis{rail->name, DiagnosisType::fail, finding.code, finding.summary});
-      } else if (finding.code != fabric::code::kHostGone) {
+            Diagnosis{rail->name, DiagnosisType::fail, burst.finding.code, burst.finding.summary});
+      }
+    }
+    for (const fabric::Finding& finding : links.findings) {
+      if (finding.code != fabric::code::kHostGone) {
         reports.emplace_back(
             Caveat{fmt::format("whether this has been mended, which a scan of the "
                                "fabric found at {}: {}",

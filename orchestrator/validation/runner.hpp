@@ -26,6 +26,7 @@ struct Outcome {
   std::optional<Qualification> last;
   bool is_refused = false;  // the reason is that of an InputError
   std::string refused_run;  // by the origin's rules: "of gpu1, was refused: ..."
+  Strings busy_hosts;       // for which its group's job waited in vain
 };
 
 class Runner {

@@ -37,6 +37,24 @@ TEST(PackingList, NamesWhatIsMissingMovedUnlistedOrOtherwise) {
               AllOf(HasSubstr("list.csv:3"), HasSubstr("line 2 too")));
 }
 
+TEST(PackingList, ExcusesOnlyAsManyRowsAsThereArePartsWithNoSerial) {
+  const std::map<std::string, std::vector<PartLine>> batch{
+      {"gpu1",
+       {{"nvswitch", "nvswitch0"},
+        {"hca", "mlx5_0", "a088:c203:00bb:0010"},
+        {"gpu", "gpu0", "1652520012345", "NVIDIA H100 80GB HBM3"}}}};
+  const PackingList list(
+      parse_packing_list("host,serial,model\ngpu1,1652520012345,H100 SXM5\ngpu1,MT2330X1,\n"
+                         "gpu1,MT2330X2,\ngpu1,N/A,cord\ngpu1,N/A,cord\n",
+                         "list.csv"),
+      batch);
+  EXPECT_THAT(matches(list.compare("gpu1")),
+              ElementsAre("unread", "a088:c203:00bb:0010 found", "1652520012345 as_listed",
+                          HasSubstr("MT2330X1 unread"), "MT2330X2 missing"));
+  EXPECT_THAT(refusal([] { parse_packing_list("serial\n1.65252E+12\n", "list.csv"); }),
+              HasSubstr("a spreadsheet took the serial"));
+}
+
 TEST(Document, KeepsAVendorsTextAsText) {
   const std::string text = "=1+<script>";
   const Document document{

@@ -11,10 +11,6 @@
 namespace requal::acceptance {
 namespace {
 
-bool has_passed(const StageResult& result) {
-  return result.state == MemberState::passed || result.state == MemberState::marginal;
-}
-
 // A GPU's driver alone knows its serial, so that is in the book of parts and not in the survey.
 std::vector<PartLine> parts_of(Transaction& transaction, const Host& host) {
   std::vector<PartRecord> records =
@@ -125,6 +121,7 @@ class Compiler {
     bool has_evidence = true;
     for (const std::string& id : result.runs) {
       const auto run = read_run(line, id);
+      document_.plan = run && stage == "burn-in" ? criteria_.plan : document_.plan;
       has_evidence = has_evidence && run;
       for (const std::string& what :
            run&& stage == "burn-in" ? run->judgement.not_checked : Strings()) {
@@ -144,6 +141,18 @@ class Compiler {
     return has_evidence;
   }
 
+  void heed_what_came_later(HostLine& line, const Host& host, const AcceptedHost& accepted) {
+    const auto ticket = transaction_.newest_ticket(host.name);
+    if (host.state == HostState::quarantined && ticket && line.verdict != Verdict::fail) {
+      fail(line, "it is quarantined: " + ticket->title);
+      line.tickets.push_back(ticket->id);
+    } else if (line.verdict == Verdict::pass &&
+               serials_in(transaction_, host.name) != accepted.serials) {
+      line.verdict = Verdict::inconclusive;
+      line.reasons.emplace_back("a part has been changed since its burn-in");
+    }
+  }
+
   void add_host(const AcceptedHost& accepted) {
     const Host host = transaction_.find_host(accepted.name).value_or(Host());
     HostLine& line = document_.hosts.emplace_back(accepted.name, host.rack, Verdict::inconclusive,
@@ -152,12 +161,13 @@ class Compiler {
     add_stage(line, "inventory", accepted.inventory, was_in_groups);
     const bool shows_burn_in = add_stage(line, "burn-in", accepted.burn_in, was_in_groups);
     const bool shows_groups = add_stage(line, "groups", accepted.groups, was_in_groups);
-    if (line.verdict != Verdict::fail && has_passed(accepted.burn_in) && shows_burn_in &&
-        shows_groups && (has_passed(accepted.groups) || !has_rails())) {
+    if (line.verdict != Verdict::fail && accepted.burn_in.has_passed() && shows_burn_in &&
+        shows_groups && (accepted.groups.has_passed() || !has_rails())) {
       line.verdict = Verdict::pass;
       line.reasons.resize(has_rails() || accepted.groups.reason.empty() ? line.reasons.size()
                                                                         : line.reasons.size() - 1);
     }
+    heed_what_came_later(line, host, accepted);
     if (accepted.burn_in.runs.empty()) {
       note_unchecked(line.name, "the burn-in");
     }
@@ -192,7 +202,7 @@ class Compiler {
                                  part.note.empty() ? "" : "; " + part.note));
         } else if (part.match == Match::unread && !part.note.empty()) {
           note_unchecked(host.name,
-                         fmt::format("listed parts whose serial cannot be read: {}",
+                         fmt::format("listed parts whose serial or firmware cannot be read: {}",
                                      part.kind.empty() ? "of no given kind" : part.kind));
         }
       }
@@ -208,7 +218,7 @@ class Compiler {
       return Verdict::fail;
     }
     return has(Verdict::inconclusive) || !document_.fabric.unplaced.empty() ||
-                   !document_.not_found.empty()
+                   !document_.not_found.empty() || document_.fabric.is_in_doubt
                ? Verdict::inconclusive
                : Verdict::pass;
   }
@@ -224,6 +234,18 @@ class Compiler {
 };
 
 }  // namespace
+
+Strings serials_in(Transaction& transaction, const std::string& host) {
+  Strings keys;
+  for (const PartRecord& part :
+       PartBook(transaction).list({.host = host, .state = PartState::installed})) {
+    if (part.seen_ms != 0 && enum_named<PartKind>(part.kind)) {
+      keys.push_back(serial_key(part.serial));
+    }
+  }
+  std::ranges::sort(keys);
+  return keys;
+}
 
 Document compile(Transaction& transaction, const Site& site, const std::string& name) {
   return Compiler(transaction, site, AcceptanceBook(transaction).find(name).value_or(Acceptance()))
@@ -246,6 +268,9 @@ std::string summary_of(const Document& document) {
     if (number > 0) {
       parts.push_back(fmt::format("{} {}", number, words));
     }
+  }
+  if (document.fabric.is_in_doubt) {
+    parts.emplace_back("and the fabric has had no whole and recent scan");
   }
   return join(parts);
 }

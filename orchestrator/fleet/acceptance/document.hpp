@@ -68,9 +68,10 @@ struct FabricPicture {
   std::vector<Wire> wires;
   std::vector<fabric::Finding> findings;
   Strings unplaced;
+  bool is_in_doubt = false;  // its scan was incomplete, or is old
 };
 BOOST_DESCRIBE_STRUCT(FabricPicture, (),
-                      (is_mapped, has_counters, boxes, wires, findings, unplaced))
+                      (is_mapped, has_counters, boxes, wires, findings, unplaced, is_in_doubt))
 
 struct Document {
   int version = 1;
@@ -95,6 +96,9 @@ BOOST_DESCRIBE_STRUCT(Document, (),
                       (version, name, pass, verdict, scope, plan, is_emulated, has_packing_list,
                        started_ms, ended_ms, hosts, not_found, figures, fabric, not_checked,
                        evidence, checksum))
+
+// Of the parts that runs see, in order.
+Strings serials_in(Transaction& transaction, const std::string& host);
 
 // Only reads.
 Document compile(Transaction& transaction, const Site& site, const std::string& name);

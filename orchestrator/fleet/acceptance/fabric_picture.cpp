@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "orchestrator/fleet/groups/cluster_map.hpp"
+#include "orchestrator/store/ticket_records.hpp"
 
 namespace requal::acceptance {
 namespace {
@@ -22,6 +23,13 @@ class PictureMaker {
     for (const int64_t campaign : acceptance.group_campaigns) {
       last_ = GroupBook(transaction, campaign).progress().value_or(GroupProgress());
       loaded_.insert(last_.loaded_links.begin(), last_.loaded_links.end());
+      for (const BlamedLink& link : last_.blamed_links) {
+        const auto ticket = TicketBook(transaction).find(link.ticket.value_or(0));
+        if (campaign == acceptance.group_campaigns.back() ||
+            (ticket && ticket->state == TicketState::open)) {
+          blamed_[link.link] = link;
+        }
+      }
     }
     picture_.has_counters = last_.has_counters;
     picture_.unplaced = last_.unplaced;
@@ -30,6 +38,10 @@ class PictureMaker {
   FabricPicture make(Strings& not_checked) {
     gather_findings(not_checked);
     not_checked.insert(not_checked.end(), last_.not_checked.begin(), last_.not_checked.end());
+    if (acceptance_.group_campaigns.size() == 1 && !last_.idle_links.empty()) {
+      not_checked.push_back(fmt::format("{} links under load, such as {}", last_.idle_link_count,
+                                        fabric::some_of(last_.idle_links)));
+    }
     for (int host = 0; host < std::ssize(acceptance_.hosts); ++host) {
       add_host(host);
     }
@@ -65,13 +77,15 @@ class PictureMaker {
       if (std::ranges::any_of(survey.map.nodes,
                               [&](auto& node) { return ours.contains(node.host); })) {
         not_checked.insert(not_checked.end(), survey.unread.begin(), survey.unread.end());
+        picture_.is_in_doubt |=
+            !survey.unread.empty() || survey.map.read_ms < acceptance_.started_ms - (24 * kHourMs);
         if (survey.map.read_ms < acceptance_.started_ms) {
           not_checked.push_back("the fabric as it is now: its last scan was at " +
                                 format_time(survey.map.read_ms));
         }
       }
     }
-    for (const BlamedLink& blamed : last_.blamed_links) {
+    for (const BlamedLink& blamed : std::views::values(blamed_)) {
       fabric::Finding& finding =
           picture_.findings.emplace_back(fabric::code::kFailsUnderLoad, blamed.summary);
       finding.subject = blamed.link;
@@ -122,7 +136,8 @@ class PictureMaker {
       const fabric::Link* link = rails[rail].link;
       const bool was_blamed = own.bad_rail == rail;
       if (link == nullptr) {
-        add_wire(box, box_for(0, "not mapped", 1), !own.groups.runs.empty(), was_blamed);
+        add_wire(box, box_for(0, "not mapped", 1), own.groups.has_passed() || own.bad_rail,
+                 was_blamed);
       } else {
         add_wire(box, box_for(link->b.node, end_of(*rails[rail].index, link->b).node, 1),
                  loaded_.contains(key_of(*link)), was_blamed || failed_.contains(key_of(*link)));
@@ -164,6 +179,7 @@ class PictureMaker {
   const ClusterMap& map_;
   FabricPicture picture_;
   GroupProgress last_;
+  std::map<std::string, BlamedLink> blamed_;  // in the last pass, or with a ticket that is open
   std::set<std::string> loaded_;
   std::set<std::string> failed_;
   std::map<uint64_t, int> switch_boxes_;

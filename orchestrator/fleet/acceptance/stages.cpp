@@ -1,12 +1,13 @@
 #include "orchestrator/fleet/acceptance/stages.hpp"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/campaigns/control.hpp"
 #include "orchestrator/fleet/host_list.hpp"
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/store/fleet_records.hpp"
-#include "orchestrator/store/part_records.hpp"
 #include "orchestrator/store/queue_records.hpp"
 
 namespace requal::acceptance {
@@ -29,22 +30,63 @@ Strings hosts_in_scope(Transaction& transaction, const CampaignSpec& spec) {
   return names;
 }
 
-Strings serials_in(Transaction& transaction, const std::string& host) {
-  Strings keys = PartBook(transaction).serial_keys_in(host);
-  std::ranges::sort(keys);
-  return keys;
+// Hosts of one group are alike, and a document has one picture of their fabric.
+void expect_one_kind(Transaction& transaction, const Strings& names, const CampaignSpec& spec) {
+  if (names.empty()) {
+    throw InputError("no host is in that scope: " + campaigns::scope_of(spec));
+  }
+  const Host first = transaction.host(names.front());
+  for (const std::string& name : names) {
+    if (const Host host = transaction.host(name);
+        host.pool != first.pool || host.profile != first.profile) {
+      throw InputError(fmt::format(
+          "{} and {} differ in pool or profile; accept each kind as a delivery of its own",
+          first.name, name));
+    }
+  }
 }
 
-// A host whose ticket is still open has not been repaired, and its failure stands.
-bool is_due_again(Transaction& transaction, const AcceptedHost& host) {
-  const HostState state = transaction.host(host.name).state;
-  if (state == HostState::quarantined && host.verdict == Verdict::fail) {
-    return false;
-  }
+// As the next pass starts with it. A failure stands while its ticket is open, and a burn-in while
+// its parts are the same and nothing else has gone wrong.
+AcceptedHost for_next_pass(Transaction& transaction, AcceptedHost host, bool is_same_test) {
+  const bool is_quarantined = transaction.host(host.name).state == HostState::quarantined;
   const auto ticket = transaction.newest_ticket(host.name);
-  return host.verdict != Verdict::pass || host.serials != serials_in(transaction, host.name) ||
-         (ticket && (ticket->state == TicketState::open ? state == HostState::quarantined
-                                                        : ticket->closed_ms > host.judged_ms));
+  const bool had_other_trouble =
+      ticket && ticket->closed_ms > host.judged_ms && ticket->id != host.groups.ticket;
+  const bool keeps_burn_in = is_same_test && host.burn_in.has_passed() && !had_other_trouble &&
+                             host.serials == serials_in(transaction, host.name);
+  host.is_due = !is_quarantined && !(keeps_burn_in && host.verdict == Verdict::pass);
+  if (!host.is_due) {
+    return host;
+  }
+  return keeps_burn_in ? AcceptedHost{.name = host.name,
+                                      .pass = host.pass,
+                                      .inventory = host.inventory,
+                                      .burn_in = host.burn_in,
+                                      .serials = host.serials}
+                       : AcceptedHost{host.name};
+}
+
+bool tests_alike(const CampaignSpec& one, const CampaignSpec& other) {
+  return std::tie(one.plan, one.duration_s) == std::tie(other.plan, other.duration_s);
+}
+
+// Its budgets may change on the way, and take effect at once.
+void amend(Transaction& transaction, Acceptance& it, const CampaignSpec& spec) {
+  if (!tests_alike(it.spec, spec)) {
+    throw InputError(fmt::format(
+        "the delivery {0} is under way with another plan or duration; give those, or run `requal "
+        "delivery cancel {0}`",
+        it.name));
+  }
+  it.spec = spec;
+  CampaignBook book(transaction);
+  if (auto campaign = book.find(it.campaign)) {
+    campaign->spec.per_pool = spec.per_pool;
+    campaign->spec.per_rack = spec.per_rack;
+    campaign->spec.power_steps = spec.power_steps;
+    book.save(*campaign);
+  }
 }
 
 void enter(Acceptance& acceptance, AcceptanceStage stage, int64_t now_ms) {
@@ -89,7 +131,8 @@ class StageRunner {
                             host.burn_in.state == MemberState::failed ||
                             host.groups.state == MemberState::failed;
     return !has_failed &&
-           (host.is_due || (it_.stage == AcceptanceStage::groups && it_.retests_fabric));
+           (it_.stage == AcceptanceStage::groups ? host.is_due || it_.retests_fabric
+                                                 : host.is_due && !host.burn_in.has_passed());
   }
 
   bool start() {
@@ -153,7 +196,8 @@ class StageRunner {
     for (AcceptedHost& host : it_.hosts) {
       const Member member = members.contains(host.name) ? members.at(host.name) : Member();
       // A host that passed before may fail as a partner.
-      if (!is_in_stage(host) && member.state != MemberState::failed) {
+      if ((!is_in_stage(host) && member.state != MemberState::failed) ||
+          (!host.is_due && !members.contains(host.name))) {
         continue;
       }
       host.pass = it_.pass;
@@ -163,6 +207,9 @@ class StageRunner {
         result = {MemberState::not_reached, "its campaign was voided"};
       } else if (result.runs.empty() && !member.run.empty()) {
         result.runs = {member.run};
+      }
+      if (it_.stage == AcceptanceStage::burn_in) {
+        host.serials = serials_in(transaction_, host.name);
       }
       if (progress.bad_rails.contains(host.name)) {
         host.bad_rail = progress.bad_rails.at(host.name);
@@ -184,32 +231,30 @@ Acceptance begin(Transaction& transaction, const std::string& name, const Campai
   AcceptanceBook book(transaction);
   Acceptance it =
       book.find(name).value_or(Acceptance{.name = name, .pass = 0, .stage = AcceptanceStage::done});
-  if (it.is_open() && campaigns::scope_of(it.spec) != campaigns::scope_of(spec)) {
-    throw InputError(
-        fmt::format("the delivery {} is under way, over {}", name, campaigns::scope_of(it.spec)));
+  if (it.pass > 0 && campaigns::scope_of(it.spec) != campaigns::scope_of(spec)) {
+    throw InputError(fmt::format("the delivery {} is over {}; give that scope, or another name",
+                                 name, campaigns::scope_of(it.spec)));
   }
   it.packing_list = packing_list.value_or(it.packing_list);
   if (it.is_open()) {
+    amend(transaction, it, spec);
     book.save(it);
     return it;
   }
-  std::map<std::string, AcceptedHost> before;
+  const Strings names = hosts_in_scope(transaction, spec);
+  expect_one_kind(transaction, names, spec);
+  // One that was retired, or has moved to another pool, stays in the document as it was.
+  std::map<std::string, AcceptedHost> hosts;
   for (AcceptedHost& host : std::exchange(it.hosts, {})) {
-    before[host.name] = std::move(host);
+    host.is_due = false;
+    hosts[host.name] = host;
   }
-  // A pass of one plan says nothing of a harder one.
-  const bool is_same_test =
-      std::tie(it.spec.plan, it.spec.duration_s) == std::tie(spec.plan, spec.duration_s);
-  for (const std::string& host : hosts_in_scope(transaction, spec)) {
-    const bool stands = before.contains(host) &&
-                        (is_same_test || before[host].verdict == Verdict::fail) &&
-                        !is_due_again(transaction, before[host]);
-    it.hosts.push_back(stands ? before[host] : AcceptedHost{host});
-    it.hosts.back().is_due = !stands;
+  for (const std::string& host : names) {
+    hosts[host] = hosts.contains(host)
+                      ? for_next_pass(transaction, hosts[host], tests_alike(it.spec, spec))
+                      : AcceptedHost{host};
   }
-  if (it.hosts.empty()) {
-    throw InputError("no host is in that scope: " + campaigns::scope_of(spec));
-  }
+  std::ranges::copy(std::views::values(hosts), std::back_inserter(it.hosts));
   it.spec = spec;
   it.started_by = transaction.actor();
   it.started_ms = unix_now_ms();
@@ -274,7 +319,6 @@ void conclude(Transaction& transaction, const Document& document) {
     AcceptedHost& host = it->hosts[at];
     host.verdict = document.hosts.at(at).verdict;
     if (host.pass == it->pass) {
-      host.serials = serials_in(transaction, host.name);
       host.judged_ms = document.ended_ms;
     }
   }

@@ -97,6 +97,13 @@ TEST_F(SlurmGroups, TheNodeThatSlowsCollectivesIsNarrowedDownDrainedAndTestedWit
   EXPECT_TRUE(comes_true([&] { return slurm->state("b") == "IDLE"; }));
 }
 
+TEST_F(SlurmGroups, TheSchedulerSaysWhichNodeKeepsAGroupWaiting) {
+  slurm->submit("b");
+  const ConfigNode root = ConfigNode::parse_foreign(settings, "server.yaml");
+  EXPECT_THAT(read_scheduler(root.at("clusters").entries().at(0), path()).jobs->busy_among(names),
+              ElementsAre("b"));
+}
+
 TEST_F(SlurmGroups, ACancelledCampaignEndsItsJobAndBlamesNobody) {
   stall("b");
   start_groups();

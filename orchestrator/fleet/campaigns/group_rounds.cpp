@@ -161,11 +161,19 @@ class RoundPlanner {
     };
     groups::Decision decision = decide(map.topology(), terms_for(slots, needs), history, is_due);
     GroupVerdicts verdicts(transaction_, campaign_, progress, map);
-    std::ranges::for_each(decision.blamed, std::bind_front(&GroupVerdicts::blame, &verdicts));
+    for (groups::Blame& blame : decision.blamed) {
+      if (blame.trouble == GroupTrouble::slow &&
+          std::ranges::any_of(history.groups, [&](const Group& group) {
+            return std::ranges::count(group.skewed, blame.suspect.host) > 0;
+          })) {
+        blame.trouble = GroupTrouble::error;
+      }
+      verdicts.blame(blame);
+    }
     if (campaign_.closes_ms != 0 && outlook_.now_ms >= campaign_.closes_ms) {
       progress.not_checked.resize(decision.next.empty() ? 0 : 1,
                                   "further rounds: the window closed");
-      decision.next.clear();
+      decision.forgo_next_round();
     }
     // Its breaker may have just opened, and then it ends once it is resumed.
     if (decision.next.empty() && !campaign_.breaker_is_open) {

@@ -151,12 +151,21 @@ void cancel_seats(Transaction& transaction, const Campaign& campaign, const Stri
   }
 }
 
-// Where nobody could reach the first member, the rest are not to blame for that.
+// Where nobody met anyone, the first member is out of reach, and the rest are not to blame.
+std::vector<int> culprits_of(const Group& group) {
+  if (group.trouble.empty() || !group.busy.empty()) {
+    return {};
+  }
+  if (!group.absent.empty() || group.is_excused) {
+    return group.absent;
+  }
+  return group.has_met || group.hosts.size() == 2 ? group.missed : std::vector{group.hosts.front()};
+}
+
 void note_absences(CampaignBook& book, int64_t campaign, const Strings& hosts, const Group& group) {
-  const bool is_firsts_doing =
-      group.hosts.size() > 2 && std::ranges::count(group.absent, group.hosts.front()) > 0;
-  for (const int host : is_firsts_doing ? std::vector{group.hosts.front()} : group.absent) {
+  for (const int host : culprits_of(group)) {
     if (auto member = book.member(campaign, hosts[host]); member && takes_part(*member)) {
+      member->reason = member->reason.empty() ? "it did not meet its group" : member->reason;
       member->state =
           ++member->inconclusive_runs < kMostAbsences ? member->state : MemberState::inconclusive;
       book.save(*member);
@@ -173,6 +182,35 @@ void close_group(CampaignBook& book, int64_t campaign, const Strings& hosts, Gro
     }
   }
   note_absences(book, campaign, hosts, group);
+  for (const int host : group.busy) {
+    if (auto member = book.member(campaign, hosts[host]); member && takes_part(*member)) {
+      member->state = MemberState::not_reached;
+      member->reason = "its node stayed busy while its group waited";
+      book.save(*member);
+    }
+  }
+}
+
+// Returns whether the member is to blame for not being there.
+bool note_attendance(Group& group, int host, Attendance attendance, bool was_cancelled,
+                     bool is_excused) {
+  group.has_met = group.has_met || attendance <= Attendance::let_down;
+  group.is_excused = group.is_excused || is_excused;
+  if (attendance < Attendance::unreached || is_excused) {
+    return false;
+  }
+  (attendance == Attendance::absent && !was_cancelled ? group.absent : group.missed)
+      .push_back(host);
+  return !was_cancelled;
+}
+
+// A tenant's claim, a pause, a server's death and a wait for other nodes are no host's doing.
+bool is_no_absence(const Campaign& campaign, const queue::Outcome& outcome,
+                   const TurnResult& result) {
+  return result.kind == TurnResult::Kind::yielded || !starts_runs(campaign, unix_now_ms()) ||
+         !outcome.busy_hosts.empty() ||
+         (outcome.last && !outcome.last->was_aborted &&
+          std::ranges::count(outcome.last->run.judgement.findings, "aborted", &Finding::code) > 0);
 }
 
 }  // namespace
@@ -230,18 +268,16 @@ void end_seat(Transaction& transaction, const ValidationRequest& request,
     member->state = MemberState::failed;
     member->ticket = result.ticket;
   }
-  const bool lost_its_server =
-      outcome.last && !outcome.last->was_aborted &&
-      std::ranges::count(outcome.last->run.judgement.findings, "aborted", &Finding::code) > 0;
   const bool is_its_doing =
-      attendance >= Attendance::unreached && request.cancel_reason.empty() && !lost_its_server;
+      note_attendance(*group, host, attendance, !request.cancel_reason.empty(),
+                      is_no_absence(*campaign, outcome, result));
   if (is_its_doing || result.verdict == Verdict::fail) {
     member->reason = result.reason;
   }
-  // A tenant's claim, or the campaign's own pause, is no absence.
-  if (is_its_doing && result.kind != TurnResult::Kind::yielded &&
-      starts_runs(*campaign, unix_now_ms())) {
-    group->absent.push_back(host);
+  for (size_t index = 0; index < seat.hosts.size(); ++index) {
+    if (is_one_of(seat.hosts[index], outcome.busy_hosts)) {
+      group->busy.push_back(group->hosts.at(index));
+    }
   }
   book.save(*member);
   if (attendance != Attendance::whole &&

@@ -84,7 +84,7 @@ void GroupVerdicts::blame_host(const Blame& blame) {
   member.reason = printable(summary, 600);
   if (blame.trouble == GroupTrouble::error) {
     member.state = MemberState::inconclusive;
-    member.reason += ". Software can cause this, so it has no ticket";
+    member.reason += ". Its software or set-up can cause this, so it has no ticket";
     book_.save(member);
     return;
   }
@@ -164,7 +164,8 @@ std::map<int, std::string> GroupVerdicts::note_unplaced(const groups::Decision& 
   return doubted;
 }
 
-void GroupVerdicts::note_loaded_links(const groups::Decision& decision) {
+void GroupVerdicts::note_loaded_links(const groups::Decision& decision,
+                                      const groups::History& history) {
   const std::vector<RoundCounters> counters = GroupBook(transaction_, campaign_.id).counters();
   progress_.has_counters = counters.size() > 1 && counters.front().round == 0 &&
                            counters.back().round == progress_.rounds;
@@ -192,11 +193,17 @@ void GroupVerdicts::note_loaded_links(const groups::Decision& decision) {
   for (int link = 0; link < std::ssize(map_.links()); ++link) {
     note(map_.links()[link], decision.routed_links.contains(link));
   }
+  std::set<int> tested;
+  for (const Group& group : history.groups) {
+    for (const GroupTest& test : group.tests) {
+      if (test.has_result()) {
+        tested.insert(test.hosts.begin(), test.hosts.end());
+      }
+    }
+  }
   for (int host = 0; host < std::ssize(progress_.hosts); ++host) {
-    const bool has_run =
-        book_.member(campaign_.id, progress_.hosts[host]).value_or(Member()).turn > 0;
     for (const auto& rail : map_.rails_of(host)) {
-      note(rail, has_run);
+      note(rail, tested.contains(host));
     }
   }
 }
@@ -211,6 +218,12 @@ void GroupVerdicts::note_gaps(const groups::Decision& decision, const groups::Hi
         "which links carried traffic: no scan read that before and after the rounds, so the routes "
         "stand for it");
   }
+  progress_.largest_group = 0;
+  for (const Group& group : history.groups) {
+    progress_.largest_group =
+        std::max(progress_.largest_group,
+                 group.state == GroupState::done ? static_cast<int>(group.hosts.size()) : 0);
+  }
   if (progress_.largest_group > 0 &&
       progress_.largest_group < std::ssize(progress_.hosts) - std::ssize(history.out)) {
     gaps.push_back(fmt::format(
@@ -218,7 +231,7 @@ void GroupVerdicts::note_gaps(const groups::Decision& decision, const groups::Hi
         "--reserve bound it, and none has more than {}",
         progress_.largest_group, groups::kLargestGroup));
   }
-  if (progress_.rounds == groups::kMostRounds && !decision.untested.empty()) {
+  if (progress_.rounds == groups::kMostRounds && !decision.cut_short.empty()) {
     gaps.push_back(fmt::format("further rounds: a campaign has at most {}", groups::kMostRounds));
   }
 }
@@ -226,7 +239,7 @@ void GroupVerdicts::note_gaps(const groups::Decision& decision, const groups::Hi
 void GroupVerdicts::conclude(const groups::Decision& decision, const groups::History& history,
                              const std::function<bool(int host)>& is_due) {
   const std::map<int, std::string> doubted = note_unplaced(decision);
-  note_loaded_links(decision);
+  note_loaded_links(decision, history);
   note_gaps(decision, history);
   std::map<int, std::string> last_trouble;
   for (const Group& group : history.groups) {
@@ -237,17 +250,18 @@ void GroupVerdicts::conclude(const groups::Decision& decision, const groups::His
   for (int host = 0; host < std::ssize(progress_.hosts); ++host) {
     auto member = book_.member(campaign_.id, progress_.hosts[host]);
     const bool is_in_doubt = doubted.contains(host);
-    if (!member || !takes_part(*member) ||
-        (!is_due(host) && !is_in_doubt && decision.untested.contains(host))) {
+    const bool lacks_tests = decision.untested.contains(host) || decision.cut_short.contains(host);
+    if (!member || !takes_part(*member) || (!is_due(host) && !is_in_doubt && lacks_tests)) {
       continue;
     }
-    if (is_in_doubt || decision.untested.contains(host)) {
+    if (is_in_doubt || lacks_tests) {
       member->state = member->turn == 0 ? MemberState::not_reached : MemberState::inconclusive;
-      member->reason = is_in_doubt ? doubted.at(host)
-                       : last_trouble.contains(host)
-                           ? "its group did not run to its end" + last_trouble.at(host)
-                       : member->turn == 0 ? "no other host could be in a group with it"
-                                           : "it had no sound test of each rail and load";
+      member->reason =
+          is_in_doubt                   ? doubted.at(host)
+          : last_trouble.contains(host) ? "its group did not run to its end" + last_trouble.at(host)
+          : decision.cut_short.contains(host) ? "its rounds ended before its last stage"
+          : member->turn == 0                 ? "no other host could be in a group with it"
+                                              : "it had no sound test of each rail and load";
     } else {
       member->state =
           decision.marginal.contains(host) ? MemberState::marginal : MemberState::passed;

@@ -29,7 +29,7 @@ class GroupVerdicts {
   std::optional<int64_t> quarantine(const Member& member, const groups::Blame& blame,
                                     const std::string& summary);
   std::map<int, std::string> note_unplaced(const groups::Decision& decision);
-  void note_loaded_links(const groups::Decision& decision);
+  void note_loaded_links(const groups::Decision& decision, const groups::History& history);
   void note_gaps(const groups::Decision& decision, const groups::History& history);
 
   Transaction& transaction_;

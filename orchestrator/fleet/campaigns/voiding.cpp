@@ -6,6 +6,8 @@
 
 #include "orchestrator/fleet/hosts.hpp"
 #include "orchestrator/fleet/parts/resolutions.hpp"
+#include "orchestrator/store/group_records.hpp"
+#include "orchestrator/store/ticket_records.hpp"
 #include "orchestrator/validation/order.hpp"
 #include "orchestrator/validation/ticketing.hpp"
 #include "platform/json.hpp"
@@ -44,6 +46,31 @@ Restoration restoration_of(Transaction& transaction, const Campaign& campaign, c
   return it;
 }
 
+Ticket void_ticket(Transaction& transaction, Ticket ticket, const std::string& why,
+                   int64_t now_ms) {
+  ticket.state = TicketState::closed;
+  ticket.closed_ms = now_ms;
+  ticket.note = why;
+  ticket.course.resolution = Resolution::voided;
+  ticket.repair_proven = true;  // or a real fault of that part would open this one again
+  transaction.save_ticket(ticket);
+  transaction.audit(ticket.host, "ticket voided", fmt::format("ticket {}: {}", ticket.id, why),
+                    {.ticket = ticket.id});
+  return ticket;
+}
+
+// One that a scan bears out stays open.
+void void_link_tickets(Transaction& transaction, const Campaign& campaign, int64_t now_ms) {
+  const auto progress = GroupBook(transaction, campaign.id).progress().value_or(GroupProgress());
+  for (const BlamedLink& link : progress.blamed_links) {
+    const auto ticket = TicketBook(transaction).find(link.ticket.value_or(0));
+    if (ticket && ticket->state == TicketState::open && ticket->faults.size() == 1 &&
+        ticket->opened_ms >= campaign.started_ms) {
+      void_ticket(transaction, *ticket, campaign.actor() + " was voided", now_ms);
+    }
+  }
+}
+
 void restore(Transaction& transaction, const Campaign& campaign, const Touch& touch,
              int64_t now_ms) {
   const Restoration it = restoration_of(transaction, campaign, touch);
@@ -53,16 +80,8 @@ void restore(Transaction& transaction, const Campaign& campaign, const Touch& to
                       fmt::format("ticket {}: {}", *it.voided_ticket, why),
                       {.ticket = *it.voided_ticket});
   } else if (it.voided_ticket) {
-    Ticket ticket = transaction.ticket(*it.voided_ticket);
-    ticket.state = TicketState::closed;
-    ticket.closed_ms = now_ms;
-    ticket.note = why;
-    ticket.course.resolution = Resolution::voided;
-    ticket.repair_proven = true;  // or a real fault of that part would open this one again
-    transaction.save_ticket(ticket);
-    note_resolution(transaction, ticket);
-    transaction.audit(touch.host, "ticket voided", fmt::format("ticket {}: {}", ticket.id, why),
-                      {.ticket = ticket.id});
+    note_resolution(transaction,
+                    void_ticket(transaction, transaction.ticket(*it.voided_ticket), why, now_ms));
   }
   Host host = transaction.host(touch.host);
   if (!it.has_changed_since) {
@@ -89,6 +108,7 @@ bool restore_some(Transaction& transaction, Campaign& campaign, int64_t now_ms) 
     restore(transaction, campaign, touch, now_ms);
   }
   if (touches.size() < kRestoredAtOnce) {
+    void_link_tickets(transaction, campaign, now_ms);
     return false;
   }
   campaign.cursor = touches.back().host;

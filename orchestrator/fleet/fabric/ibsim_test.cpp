@@ -104,7 +104,8 @@ TEST_F(Ibsim, LinksThatGoAreNamedAndASwitchThatGoesIsOneTicketThatQuarantinesNob
   route();
   EXPECT_THAT(named(scan()), IsEmpty());
   EXPECT_THAT(ok({"alert", "list"}).list("alerts"), IsEmpty());
-  ok({"ticket", "close", "1", "--note", "reseated"});
+  EXPECT_EQ(ok({"report"}).document.at("tickets"), 2);
+  ok({"ticket", "close", "1", "--resolution", "replaced", "--part", "leaf63"});
   EXPECT_EQ(ok({"ticket", "list", "--open"}).list("tickets").size(), 1);
 }
 
@@ -134,6 +135,38 @@ TEST_F(Ibsim, ErrorsAreRatesAtEitherEndAndAResetOrSaturatedCounterIsSaidToBeSo) 
   const Answer blind = scan();
   EXPECT_EQ(blind.status, 3);
   EXPECT_THAT(blind.dump(), HasSubstr("SymbolErrorCounter of leaf3 port 40: saturated"));
+}
+
+TEST_F(Ibsim, LossesOfALinkAddUpOverScansAndThoseOfARestartedSwitchDoNot) {
+  cabling = RailCabling(8, 2, 4);
+  bring_up();
+  for (int losses = 0; losses < 3; ++losses) {
+    set_counter("leaf1", 5, "LinkDownedCounter", losses);
+    for (int leaf = 0; leaf < 4; ++leaf) {
+      set_counter(fmt::format("leaf{}", leaf), 8, "LinkDownedCounter", 2 * losses);
+    }
+    EXPECT_EQ(named(scan()),
+              losses < 2 ? Strings() : Strings{"link-flapping: leaf1 port 5 | spine0 port 2"});
+  }
+}
+
+TEST_F(Ibsim, AWaiverOutlastsAnOutageAndErrorsAreKeptForARunThatEndsAfterAQuietScan) {
+  cabling = RailCabling(8, 2, 4);
+  cabling.at("leaf2", 6).options = "w=1";
+  add_hosts(cabling);
+  bring_up();
+  ASSERT_EQ(scan().status, 1);
+  ok({"fabric", "waive", "leaf2", "--reason", "a split cable"});
+  set_counter("leaf1", 3, "SymbolErrorCounter", 5000);
+  for (const std::string verb : {"Unlink", "ReLink"}) {
+    tell_simulator(verb + R"( "leaf2"[6])");
+    route();
+    EXPECT_EQ(scan().status, verb == "Unlink" ? 1 : 0);
+  }
+  Store opened = store();
+  Transaction transaction = opened.read();
+  EXPECT_TRUE(
+      FabricBook(transaction).links_of("gpu002").at(0).bursts.contains(FakeMachine::address(1)));
 }
 
 TEST_F(Ibsim, SavedOutputNamesTheSameLinksAndShowsACounterThatClimbs) {
@@ -187,12 +220,17 @@ TEST_F(Ibsim, AnAgentScansOnAScheduleAndTheServerFilesTheTicket) {
   add_hosts(cabling);
   bring_up();
   serve("");
+  EXPECT_EQ(send(token_for({.name = "plain", .role = "agent", .host = "gpu001"}), "POST",
+                 kScanRoute, encode(Scan{{Map()}}))
+                .status,
+            403);
   const WatchedMachine machine;
-  const Command agent =
-      on_fabric({.argv = {site.programs_dir / "requal-agent", "watch", "--sysroot", machine.path(),
-                          "--server", url(), "--scan-fabric", "1s"},
-                 .environment = {"REQUAL_TOKEN=" +
-                                 token_for({.name = "agent", .role = "agent", .host = "gpu000"})}});
+  const Command agent = on_fabric(
+      {.argv = {site.programs_dir / "requal-agent", "watch", "--sysroot", machine.path(),
+                "--server", url(), "--scan-fabric", "1s"},
+       .environment = {
+           "REQUAL_TOKEN=" +
+           token_for({.name = "agent", .role = "agent", .host = "gpu000", .scans_fabric = true})}});
   const LoggedDaemon running(agent.argv, *this / "agent.log", agent.environment);
   ASSERT_TRUE(shows("/v1/fabric", R"("links":32)")) << slurp(*this / "agent.log");
   tell_simulator(R"(Unlink "leaf1"[6])");

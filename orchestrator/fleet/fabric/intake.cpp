@@ -71,11 +71,10 @@ const char* fault_for(const std::string& code) {
 }
 
 void tell_of_findings(const std::string& host, const HostLinks& before, const HostLinks& now,
-                      const Tell& tell) {
+                      bool has_run, const Tell& tell) {
   const auto signal = [&](const Finding& finding, bool holds) {
     const End& end = finding.ends.front();
-    const bool lapses =
-        is_one_of(finding.code, {code::kErrors, code::kFlapping, code::kOutlier, code::kClimbing});
+    const bool lapses = tells_of_errors(finding.code);
     if (const char* fault = fault_for(finding.code); fault != nullptr && (holds || !lapses)) {
       tell(remediation::Signalled{
           .name = host,
@@ -93,7 +92,11 @@ void tell_of_findings(const std::string& host, const HostLinks& before, const Ho
     }
   }
   for (const Finding& finding : now.findings) {
-    signal(finding, true);
+    // A reboot takes a link down for a while, and so does a test VM's start.
+    if (!is_one_of(finding.code, {code::kLinkGone, code::kLinkMissing}) ||
+        (!has_run && std::ranges::count(before.findings, finding.key(), &Finding::key) > 0)) {
+      signal(finding, true);
+    }
   }
 }
 
@@ -114,7 +117,9 @@ std::map<std::string, HostLinks> links_by_host(const Update& update) {
   for (const Finding& finding : update.survey.findings) {
     if (const auto host = hosts.find(finding.host()); host != hosts.end()) {
       host->second.findings.push_back(finding);
-      host->second.since_ms = update.since_ms;
+      if (finding.code == code::kErrors && update.since_ms != 0) {
+        host->second.bursts[finding.ends.front().position] = {finding, update.since_ms};
+      }
       host->second.read_ms = update.survey.map.read_ms;
     }
   }
@@ -128,14 +133,15 @@ void store_hosts(Transaction& transaction, const std::string& network,
   for (const auto& [host, links] : before) {
     hosts.try_emplace(host);
   }
-  for (const auto& [host, links] : hosts) {
+  for (auto& [host, links] : hosts) {
     const HostLinks& old = before[host];
     if ((old.switches == links.switches && old.findings.empty() && links.findings.empty()) ||
         !transaction.find_host(host)) {
       continue;
     }
+    links.bursts.insert(old.bursts.begin(), old.bursts.end());
     book.save(network, host, links);
-    tell_of_findings(host, old, links, tell);
+    tell_of_findings(host, old, links, transaction.lease(host).has_value(), tell);
     if (old.switches != links.switches) {
       remediation::HostCabled cabled{host};
       for (const HostLinks& each : book.links_of(host)) {
@@ -241,6 +247,14 @@ std::string Owners::host_of(const Map& map) const {
   return "";
 }
 
+bool Owners::has_anothers_link(const Map& map, const std::string& host) const {
+  const auto is_anothers = [&](const PortId& at) {
+    return ports_.contains(at.node) && ports_.at(at.node).host != host;
+  };
+  return std::ranges::any_of(map.links, is_anothers, &Link::a) ||
+         std::ranges::any_of(map.cables, is_anothers, &Cable::at);
+}
+
 CablingPlan stored_cabling_plan(Transaction& transaction) {
   const std::string csv = FabricBook(transaction).cabling_plan();
   return csv.empty() ? CablingPlan() : parse_cabling_plan(csv, "the stored cabling plan");
@@ -265,7 +279,9 @@ Update inspect_subnet(Transaction& transaction, const Owners& owners, Map map,
   std::map<PortId, Cable> cables;
   for (const auto& [host, ports] : book.own_ports()) {
     for (const Cable& cable : ports.cables) {
-      cables[cable.at] = cable;
+      if (is_one_of(index.node(cable.at.node).host, {"", host})) {
+        cables[cable.at] = cable;
+      }
     }
   }
   for (const Cable& cable : given) {
@@ -273,7 +289,7 @@ Update inspect_subnet(Transaction& transaction, const Owners& owners, Map map,
   }
   std::erase_if(cables, [&](const auto& each) { return index.link_at(each.first) == nullptr; });
   std::ranges::copy(std::views::values(cables), std::back_inserter(map.cables));
-  update.since_ms = before.counted_ms;
+  update.since_ms = map.has_counters ? before.counted_ms : 0;
   update.survey = inspect(std::move(map), before, plan);
   if (!update.is_kept) {
     update.survey.notes.emplace_back(
@@ -296,6 +312,11 @@ Update inspect_ethernet(Transaction& transaction, const Owners& owners, const Ca
   Map map{.read_ms = unix_now_ms(), .is_ethernet = true};
   std::unordered_map<uint64_t, std::string> reporters;
   for (const auto& [host, ports] : hosts) {
+    if (!host.empty() && owners.has_anothers_link(ports, host)) {
+      map.unread.push_back(host +
+                           ", whose report has a port that another host had at its last run");
+      continue;
+    }
     for (const Node& node : ports.nodes) {
       reporters[node.guid] = node.is_switch ? "" : host;
       map.nodes.push_back(node);

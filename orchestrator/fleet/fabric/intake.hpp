@@ -21,6 +21,7 @@ class Owners {
   void name_nodes(Map& map) const;
   // The first that has a port in it; empty if none is known.
   [[nodiscard]] std::string host_of(const Map& map) const;
+  [[nodiscard]] bool has_anothers_link(const Map& map, const std::string& host) const;
 
  private:
   std::unordered_map<uint64_t, Node> ports_;

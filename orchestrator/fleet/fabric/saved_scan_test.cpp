@@ -67,6 +67,31 @@ TEST(SavedOutput, ThatIsCutOffOrOfAnotherToolIsRefusedAndNotTakenForLostLinks) {
   EXPECT_THAT(refusal_of("CA 'mlx5_0'\n"), HasSubstr("net.txt holds no output"));
 }
 
+// A host on a leaf, and above that a spine with its SHARP node.
+Map with_spine(uint64_t spine, int64_t read_ms) {
+  Map map{
+      .read_ms = read_ms,
+      .has_counters = true,
+      .nodes = {{1, "gpu1 mlx5_0"}, {2, "leaf", true}, {spine, "spine", true}, {spine + 1, "AN"}},
+      .links = {{{1, 1}, {2, 1}}, {{2, 2}, {spine, 1}}, {{spine + 1, 1}, {spine, 65}}}};
+  normalise(map);
+  return map;
+}
+
+TEST(Inspection, ForgetsASwitchThatWasReplaced) {
+  const Survey after = inspect(with_spine(20, 2000), inspect(with_spine(10, 1000), {}, {}), {});
+  EXPECT_THAT(after.findings, IsEmpty());
+  EXPECT_EQ(after.map.links.size(), 3);
+}
+
+TEST(Inspection, ComparesNoBasicCounterWithAnExtendedOne) {
+  Map first = with_spine(10, 1000);
+  first.readings = {{{2, 2}, {70'000}, true}};
+  Map second = with_spine(10, 2000);
+  second.readings = {{{2, 2}, {65'535}}};
+  EXPECT_THAT(inspect(second, inspect(first, {}, {}), {}).findings, IsEmpty());
+}
+
 TEST(SavedOutput, WithQueriesThatFailedLeavesTheScanIncomplete) {
   const Map map = parse_saved_outputs(
       {{"net.txt", kTopology},

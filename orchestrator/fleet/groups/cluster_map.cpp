@@ -6,9 +6,17 @@
 #include <fmt/format.h>
 
 #include "orchestrator/fleet/fabric/intake.hpp"
+#include "platform/digest.hpp"
 #include "results/inventory.hpp"
 
 namespace requal::groups {
+namespace {
+
+int64_t link_id(const std::string& key) {
+  return static_cast<int64_t>(fabric::parse_guid(content_id(key)).value_or(0) / 2);
+}
+
+}  // namespace
 
 std::string ClusterMap::MappedLink::words() const {
   return link == nullptr ? "the uplinks of " + end_of(*index, {leaf}).node
@@ -53,7 +61,8 @@ ClusterMap::ClusterMap(Transaction& transaction, const Strings& hosts, const Cri
   for (size_t leaf = 0; leaf < leaves; ++leaf) {
     switches_[leaf].bundle = static_cast<int>(links_.size());
     links_.push_back({switches_[leaf].index, nullptr, switches_[leaf].node->guid});
-    topology_.links.push_back({static_cast<int>(leaf)});
+    topology_.links.push_back({.a = static_cast<int>(leaf),
+                               .id = link_id(fabric::format_guid(switches_[leaf].node->guid))});
   }
   topology_.route = std::bind_front(&ClusterMap::route, this);
 }
@@ -100,7 +109,8 @@ void ClusterMap::add_links(const fabric::MapIndex& index) {
       continue;
     }
     const int number = static_cast<int>(links_.size());
-    const Topology::Link own{number_of(index, link.a.node), number_of(index, link.b.node)};
+    const Topology::Link own{number_of(index, link.a.node), number_of(index, link.b.node),
+                             link_id(key_of(link))};
     switches_[own.a].lanes[link.a.port] = 2 * number;
     switches_[own.b].lanes[link.b.port] = (2 * number) + 1;
     topology_.links.push_back(own);

@@ -33,6 +33,9 @@ Evidence::Evidence(const Topology& topology, const History& history)
       history_(history),
       out_(history.out),
       blamed_links_(history.blamed_links) {
+  for (int link = 0; link < std::ssize(topology.links); ++link) {
+    link_numbers_[topology.links[link].id] = link;
+  }
   for (const Group& group : history.groups) {
     for (const GroupTest& test : group.tests) {
       take(group, test);
@@ -82,10 +85,15 @@ void Evidence::take(const Group& group, const GroupTest& test) {
                      rail,
                      {{.load = test.load, .host = one, .rail = rail},
                       {.load = test.load, .host = other, .rail = rail}}};
-    for (const int link :
-         is_rdma ? topology_.links_between(one, other, rail) : std::vector<int>()) {
-      seen.parts.push_back({.link = link});
-      routed_[group.round].insert(link);
+    bool has_lost_a_link = false;
+    for (const int64_t id :
+         index < std::ssize(test.links) ? test.links[index] : std::vector<int64_t>()) {
+      if (const auto link = link_numbers_.find(id); link != link_numbers_.end()) {
+        seen.parts.push_back({.link = link->second});
+        routed_[group.round].insert(link->second);
+      } else {
+        has_lost_a_link = true;
+      }
     }
     const bool is_bad =
         is_rdma ? std::ranges::count(test.bad_rails, rail) > 0 : test.trouble != GroupTrouble::none;
@@ -96,7 +104,7 @@ void Evidence::take(const Group& group, const GroupTest& test) {
       tally.rounds.insert(group.round);
     }
     ++observations_[test.load];
-    if (is_bad) {
+    if (is_bad && !has_lost_a_link) {  // which explains it
       failures_.push_back(std::move(seen));
     }
   }
@@ -247,7 +255,7 @@ bool Evidence::is_confirmed(const Blame& blame) const {
       company[other] += other != suspect ? 1 : 0;
     }
     // Across pods, it may be any link that adaptive routing chose.
-    if (topology_.hosts[hosts[0]].pod == topology_.hosts[hosts[1]].pod) {
+    if (topology_.are_neighbours(hosts[0], hosts[1], failure.rail)) {
       neighbours.insert(hosts[0] == suspect.host ? hosts[1] : hosts[0]);
     }
   }

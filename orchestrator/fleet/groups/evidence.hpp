@@ -2,6 +2,7 @@
 // What the rounds so far say of each rail, host and link. Nothing here reads a clock or the store.
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "orchestrator/fleet/groups/topology.hpp"
 #include "orchestrator/store/group_records.hpp"
@@ -105,6 +106,7 @@ class Evidence {
 
   const Topology& topology_;
   const History& history_;
+  std::unordered_map<int64_t, int> link_numbers_;  // by id
   std::set<int> out_;
   std::map<int, bool> blamed_links_;
   std::vector<Observation> failures_;

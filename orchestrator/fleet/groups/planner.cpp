@@ -284,7 +284,24 @@ std::vector<Group> next_round(const Topology& topology, const Terms& terms, cons
   return groups;
 }
 
+void note_links(const Topology& topology, GroupTest& test) {
+  test.links.resize(test.load == GroupLoad::rdma ? topology.rails : 0);
+  for (int rail = 0; rail < std::ssize(test.links); ++rail) {
+    for (const int link : topology.links_between(test.hosts[0], test.hosts[1], rail)) {
+      test.links[rail].push_back(topology.links[link].id);
+    }
+  }
+}
+
 }  // namespace
+
+void Decision::forgo_next_round() {
+  for (const Group& group : std::exchange(next, {})) {
+    if (group.stage != GroupStage::probe) {
+      cut_short.insert(group.hosts.begin(), group.hosts.end());
+    }
+  }
+}
 
 Decision decide(const Topology& topology, const Terms& terms, const History& history,
                 const std::function<bool(int host)>& is_due) {
@@ -294,13 +311,15 @@ Decision decide(const Topology& topology, const Terms& terms, const History& his
                     .failed_groups = evidence.failed_groups(),
                     .marginal = evidence.marginal()};
   const int round = history.groups.empty() ? 1 : history.groups.back().round + 1;
-  if (round <= kMostRounds) {
-    decision.next = next_round(topology, terms, history, evidence, is_due);
+  decision.next = next_round(topology, terms, history, evidence, is_due);
+  if (round > kMostRounds) {
+    decision.forgo_next_round();
   }
   int number = history.groups.empty() ? 0 : history.groups.back().number;
   for (Group& group : decision.next) {
     group.round = round;
     group.number = ++number;
+    std::ranges::for_each(group.tests, std::bind_front(note_links, std::cref(topology)));
   }
   for (int host = 0; host < std::ssize(topology.hosts); ++host) {
     for (const GroupLoad load : terms.loads) {

@@ -15,6 +15,9 @@ struct Decision {
   std::map<int, std::string> marginal;
   std::set<int> untested;  // hosts with a rail or a load that has had no sound test
   std::set<int> routed_links;
+  std::set<int> cut_short;  // hosts that a stage still lacks
+
+  void forgo_next_round();
 };
 
 // Hosts are in order of pod and rack. One that is not `due` is only a partner.

@@ -159,6 +159,29 @@ TEST(GroupPlanner, TwoHostsCannotTellWhoseFaultItIsAndThreeCan) {
   }
 }
 
+TEST(GroupPlanner, AHostWithOneRailMiscabledIsStillBlamedForAnother) {
+  Simulation simulation(fat_tree(33));
+  simulation.topology.hosts[32].leaves = simulation.topology.hosts[0].leaves;
+  simulation.topology.hosts[32].leaves[7] = 15;
+  simulation.topology.route = [whole = simulation.topology.route](int from, int to, int rail) {
+    return rail == 7 ? whole(from, to, rail) : std::vector<int>();
+  };
+  simulation.faults = {{{.host = 32, .rail = 2}}};
+  simulation.run(1);
+  expect_all_found(simulation, 4, 1);
+}
+
+TEST(GroupPlanner, FailuresOnALinkThatHasSinceGoneAreHeldAgainstNoOther) {
+  Simulation simulation(fat_tree(128));
+  simulation.faults = {{{.link = 300}}};
+  simulation.run(1);
+  simulation.history.blamed_links.clear();
+  simulation.topology.links[300].id = -1;
+  const Evidence evidence(simulation.topology, simulation.history);
+  EXPECT_THAT(evidence.blamed(), IsEmpty());
+  EXPECT_THAT(evidence.suspects(), IsEmpty());
+}
+
 TEST(GroupPlanner, KeepsToTheCapsAndLetsNoTwoTestsShareAHostOrALane) {
   Simulation simulation(fat_tree(101));
   simulation.terms = {{GroupLoad::rdma, GroupLoad::collective, GroupLoad::training}, 10, 2};

@@ -21,7 +21,12 @@ int group_for(Draft& draft, const std::vector<int>& hosts) {
 void probe_host(Draft& draft, const Suspect& suspect) {
   const Evidence& evidence = draft.evidence;
   const int group = group_for(draft, {suspect.host});
-  std::vector<int> others = draft.pods[draft.topology.hosts[suspect.host].pod];
+  std::vector<int> others;
+  for (const std::vector<int>& pod : draft.pods) {
+    if (!pod.empty() && draft.topology.are_neighbours(suspect.host, pod.front(), suspect.rail)) {
+      others.insert(others.end(), pod.begin(), pod.end());
+    }
+  }
   std::erase(others, suspect.host);
   const auto as = [&](int host) {
     return Suspect{.load = suspect.load, .host = host, .rail = suspect.rail};

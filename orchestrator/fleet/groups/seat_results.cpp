@@ -6,8 +6,10 @@
 
 #include "orchestrator/validation/seating.hpp"
 #include "results/inventory.hpp"
+#include "results/judge.hpp"
 #include "results/limits.hpp"
 #include "results/paths.hpp"
+#include "results/power.hpp"
 
 namespace requal::groups {
 namespace {
@@ -25,7 +27,7 @@ class TestReader {
         test_(test),
         attempts_(std::move(attempts)) {}
 
-  void read() {
+  void read(bool is_measured) {
     const Attempt& last = attempts_.back();
     for (const std::string& part :
          attempts_.size() > 1 ? parts_always_low(header_, attempts_) : Strings()) {
@@ -43,7 +45,7 @@ class TestReader {
     }
     // What was low once and not measured again is not sound.
     const bool is_settled = attempts_.size() > 1 || parts_always_low(header_, attempts_).empty();
-    test_.reports += last.complete && is_settled ? 1 : 0;
+    test_.reports += last.complete && is_settled && is_measured && !had_power_brake(last) ? 1 : 0;
   }
 
  private:
@@ -138,9 +140,17 @@ Attendance take_results(Group& group, int host, const JudgedRun& run) {
   if (tests.size() != wanted || attendance != Attendance::whole) {
     return attendance == Attendance::whole ? Attendance::absent : attendance;
   }
+  Strings unmeasured;
+  for (const Finding& finding : run.judgement.findings) {
+    if (is_one_of(finding.code, {"no-work", "figure-missing", "figure-unreadable"})) {
+      unmeasured.push_back(finding.check);
+    } else if (contains(finding.summary, kExcusedBySetUp)) {
+      group.skewed.push_back(host);
+    }
+  }
   for (auto next = tests.begin(); GroupTest & test : group.tests) {
     if (std::ranges::count(test.hosts, host) > 0) {
-      TestReader(header, test, *next++).read();
+      TestReader(header, test, *next++).read(!is_one_of(check_for(test.load), unmeasured));
     }
   }
   return Attendance::whole;

@@ -21,7 +21,8 @@ inline Topology fat_tree(int hosts, int rails = 8) {
   }
   for (int leaf = 0; pods > 1 && leaf < pods * rails; ++leaf) {
     for (int spine = 0; spine < kPod; ++spine) {
-      topology.links.push_back({leaf, (pods * rails) + ((leaf % rails) * kPod) + spine});
+      topology.links.push_back(
+          {leaf, (pods * rails) + ((leaf % rails) * kPod) + spine, std::ssize(topology.links)});
     }
   }
   topology.route = [rails](int from, int to, int rail) {

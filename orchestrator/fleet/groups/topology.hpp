@@ -19,6 +19,7 @@ struct Topology {
   struct Link {
     int a = kUnknown;
     int b = kUnknown;
+    int64_t id = 0;  // the same in every scan, which its number is not
 
     [[nodiscard]] bool is_bundle() const { return b == kUnknown; }
   };
@@ -40,6 +41,12 @@ struct Topology {
     std::ranges::sort(crossed);
     crossed.erase(std::unique(crossed.begin(), crossed.end()), crossed.end());
     return crossed;
+  }
+  // On that rail, or with none given on all, their traffic crosses no link between switches.
+  [[nodiscard]] bool are_neighbours(int one, int other, int rail) const {
+    return hosts[one].pod == hosts[other].pod ||
+           (rail != kUnknown && hosts[one].leaves[rail] != kUnknown &&
+            hosts[one].leaves[rail] == hosts[other].leaves[rail]);
   }
   [[nodiscard]] bool is_uplink_of(int link, int host, int rail) const {
     const int leaf = hosts[host].leaves[rail];

@@ -156,7 +156,7 @@ class ReportBuilder {
       report_.voided_tickets += is_new ? 1 : 0;
       return;
     }
-    const Host host = transaction_.host(ticket.host);
+    const Host host = ticket.host.empty() ? Host() : transaction_.host(ticket.host);
     report_.has_emulated_hosts = report_.has_emulated_hosts || host.is_emulated();
     const std::string impact = name_of(ticket.course.impact);
     for (const std::string& group : {impact, std::string(kAllImpacts)}) {
@@ -179,7 +179,8 @@ class ReportBuilder {
                    report_.made_ms);
     count_deadline(restores_[impact], is_running, course.restore_by_ms, course.restored_ms,
                    report_.made_ms);
-    for (const FailedPart& failed : parts_in(transaction_, host, ticket)) {
+    for (const FailedPart& failed :
+         ticket.host.empty() ? std::vector<FailedPart>() : parts_in(transaction_, host, ticket)) {
       count_failure(failure_of(ticket, host, failed));
     }
   }

@@ -53,6 +53,14 @@ class SlurmJobs final : public SchedulerOfNodes {
 
   [[nodiscard]] bool places_groups() const override { return true; }
 
+  Strings busy_among(const Strings& nodes) override {
+    Strings names;
+    std::ranges::transform(nodes, std::back_inserter(names), slurm::one_name);
+    return split(run({"sinfo", "--all", "--noheader", "--Node", "--format=%N",
+                      "--states=allocated,mixed,drain,down", "--nodes=" + join(names, ",")}),
+                 " \n");
+  }
+
   std::string address_of(const std::string& node) override {
     const std::string key = "NodeAddr=";
     for (const std::string& word :

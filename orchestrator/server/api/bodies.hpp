@@ -109,8 +109,9 @@ struct TokenRequest {
   std::string cluster;
   std::string node;
   std::string host;
+  bool scans_fabric = false;
 };
-BOOST_DESCRIBE_STRUCT(TokenRequest, (), (name, role, cluster, node, host))
+BOOST_DESCRIBE_STRUCT(TokenRequest, (), (name, role, cluster, node, host, scans_fabric))
 
 struct NewToken {
   Token token;

@@ -59,6 +59,10 @@ HttpResponse take_fabric_scan(Call& call) {
   }
   auto scan = call.read_body<fabric::Scan>();
   call.body = {};
+  if (is_agent && !scan.subnets.empty() && !call.token.scans_fabric) {
+    throw Refusal(Refusal::Kind::forbidden,
+                  "to report a subnet, an agent needs a token that was made with --scans-fabric");
+  }
   FabricReport report;
   std::ranges::transform(scan.unread, std::back_inserter(report.unread),
                          [](const std::string& text) { return printable(text, 400); });

@@ -41,6 +41,9 @@ void expect_sound(const Token& token) {
     throw Refusal(Kind::invalid,
                   "an agent's token, and no other, has a cluster and a node, or else a host");
   }
+  if (token.scans_fabric && token.host.empty()) {
+    throw Refusal(Kind::invalid, "only the token of a host's agent needs the right to scan");
+  }
 }
 
 HttpResponse create_token(Call& call) {
@@ -50,10 +53,11 @@ HttpResponse create_token(Call& call) {
     throw Refusal(Kind::forbidden, "a host belongs to the whole site");
   }
   Transaction& store = call.turn->store;
-  const NewToken made{{expect_line("name", body.name), lower(body.role), call.cluster(),
-                       body.node.empty() ? "" : expect_node_name(call, body.node),
-                       body.host.empty() ? "" : store.host(body.host).name, unix_now_ms()},
-                      "rq_" + random_hex(32)};
+  const NewToken made{
+      {expect_line("name", body.name), lower(body.role), call.cluster(),
+       body.node.empty() ? "" : expect_node_name(call, body.node),
+       body.host.empty() ? "" : store.host(body.host).name, unix_now_ms(), 0, body.scans_fabric},
+      "rq_" + random_hex(32)};
   expect_sound(made.token);
   if (store.token_named(body.name)) {
     throw Refusal(

@@ -40,7 +40,21 @@ bool has_member_at_work(Transaction& transaction, JobScheduler& scheduler, const
   });
 }
 
+void dismiss_peer(const queue::Attempt& attempt) {
+  Store store(attempt.site.state_dir, attempt.site.actor);
+  Transaction transaction = store.write();
+  attempt.expect_fence(transaction);
+  for (const ValidationRequest& request : QueueBook(transaction).open()) {
+    if (const auto& seat = request.choices.seat;
+        seat && seat->index > 0 && seat->keys.front() == attempt.request.key) {
+      queue::cancel(transaction, request.id, attempt.request.host + " no longer needs a peer");
+    }
+  }
+  transaction.commit();
+}
+
 void seat_with_a_peer(queue::Attempt& attempt, const OwedCheck& owed) {
+  dismiss_peer(attempt);  // of a server that died
   Store store(attempt.site.state_dir, attempt.site.actor);
   Transaction transaction = store.write();
   attempt.expect_fence(transaction);

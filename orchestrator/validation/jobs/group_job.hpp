@@ -17,5 +17,7 @@ bool has_member_at_work(Transaction& transaction, JobScheduler& scheduler, const
 // Makes the attempt one of a group of two that runs the owed check, and queues the other half for a
 // node like it. Leaves the attempt as it is if there is none.
 void seat_with_a_peer(queue::Attempt& attempt, const OwedCheck& owed);
+// Cancels that other half, which would wait for an attempt that has ended.
+void dismiss_peer(const queue::Attempt& attempt);
 
 }  // namespace requal::jobs

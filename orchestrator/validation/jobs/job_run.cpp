@@ -399,8 +399,13 @@ class JobRun {
     std::error_code absent;
     fs::remove_all(dir_, absent);
     tidy();
-    return ending.is_withdrawn ? queue::Outcome{AttemptEnd::withdrawn, why}
-                               : queue::Outcome{AttemptEnd::never_placed, words};
+    if (ending.is_withdrawn) {
+      return {AttemptEnd::withdrawn, why};
+    }
+    queue::Outcome outcome{AttemptEnd::never_placed, words};
+    try_to(
+        [&] { outcome.busy_hosts = shared_ ? scheduler_.busy_among(shared_->hosts) : Strings(); });
+    return outcome;
   }
 
   void apply_verdict(Transaction& transaction, Qualification& result) {

@@ -62,6 +62,10 @@ queue::Outcome free_host(Cluster& cluster, const queue::Attempt& attempt) {
       seat_with_a_peer(step, *owed);
     }
     queue::Outcome outcome = run_job(cluster, step);
+    if (std::ranges::any_of(before.host.owed, &OwedCheck::needs_peer) &&
+        (!outcome.last || outcome.last->run.judgement.verdict == Verdict::inconclusive)) {
+      dismiss_peer(step);
+    }
     const Host host = standing_for(step).host;
     if (!outcome.last || host.state != HostState::unverified ||
         attempt.cancelled.stop_requested()) {

@@ -59,6 +59,8 @@ class JobScheduler {
 
   // Whether it can start one job on several nodes at once. If not, each gets a job of its own.
   [[nodiscard]] virtual bool places_groups() const { return false; }
+  // Those that could start no job now. Only one that places groups is asked.
+  virtual Strings busy_among(const Strings& /*nodes*/) { return {}; }
   // At which other nodes reach it.
   virtual std::string address_of(const std::string& node) = 0;
 
