@@ -157,6 +157,11 @@ class KeptDatabase : public ProgramTest, public testing::WithParamInterface<size
       EXPECT_THAT(shown({"audit", "--host", "rack7-a"}), HasSubstr("gpu071"));
       EXPECT_THAT(shown({"plan", "show", "brief"}), HasSubstr("host-cpu"));
     }
+    if (GetParam() >= 7) {
+      EXPECT_THAT(shown({"fabric", "links", "spine1"}), HasSubstr("4x NDR"));
+      EXPECT_THAT(shown({"ticket", "list"}), HasSubstr("line 3 of the cabling plan"));
+      EXPECT_THAT(shown({"delivery", "list"}), HasSubstr("po-4711"));
+    }
   }
 };
 

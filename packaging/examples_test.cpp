@@ -96,7 +96,7 @@ TEST_F(Examples, TheAgentRunsWithEachLineOfItsOptions) {
         {"REQUAL_SERVER="}))
         << line;
   }
-  EXPECT_EQ(tried, 4);
+  EXPECT_EQ(tried, 5);
 }
 
 void apply(LocalKubernetes& cluster, const fs::path& file) {

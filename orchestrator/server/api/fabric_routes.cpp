@@ -143,7 +143,7 @@ HttpResponse waive_links(Call& call) {
 }
 
 HttpResponse remove_network(Call& call) {
-  fabric::forget_network(call.turn->store, lower(call.argument("network")), teller(call));
+  fabric::forget_network(call.turn->store, lower(call.argument("name")), teller(call));
   return {.status = 204};
 }
 
@@ -189,7 +189,7 @@ Routes fabric_routes() {
                        .request = schema_of<LinkWaiver>(),
                        .has_dry_run = true},
                       {.method = "DELETE",
-                       .path = "/v1/fabric/networks/{network}",
+                       .path = "/v1/fabric/networks/{name}",
                        .summary = "Forget a network, so that its next scan is a first one",
                        .roles = may::kAdminister,
                        .answer = remove_network,

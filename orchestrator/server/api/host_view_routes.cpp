@@ -23,9 +23,9 @@ struct HostStanding : HostInfo {
   Strings plans;  // that a run through the server may ask for
 };
 BOOST_DESCRIBE_STRUCT(HostStanding, (),
-                      (name, state, profile, uri, pool, rack, tenant, vms, nodes, permits, emulated,
-                       needs_person, holds, ticket, validation, has_abandoned_run, notes, reason,
-                       since_ms, run, peer_of, is_aborting, repairs, alerts, must_pass,
+                      (name, state, profile, uri, pool, rack, serial, tenant, vms, nodes, permits,
+                       emulated, needs_person, holds, ticket, validation, has_abandoned_run, notes,
+                       reason, since_ms, run, peer_of, is_aborting, repairs, alerts, must_pass,
                        required_plan, plans))
 
 struct HostRun : RunSummary {
