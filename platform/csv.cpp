@@ -243,11 +243,12 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const CsvColu
       return read_rows(reader, *header, wanted, columns.most_rows);
     }
   }
-  throw InputError(!limit_passed.empty()
-                       ? limit_passed
-                       : fmt::format("{}:1: no header row names the columns {} (optional: {})",
-                                     file, join(columns.required, " and "),
-                                     join(columns.optional)));
+  throw InputError(
+      !limit_passed.empty()
+          ? limit_passed
+          : fmt::format(
+                "{}:1: no header row names the columns {}{}", file, join(columns.required, " and "),
+                columns.optional.empty() ? "" : " (optional: " + join(columns.optional) + ")"));
 }
 
 std::string read_csv_text(const fs::path& path, size_t max_bytes) {

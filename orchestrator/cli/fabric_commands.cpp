@@ -136,9 +136,11 @@ ExitStatus set_cabling_plan(const Session& session, const FabricArguments& argum
       "PUT", {"fabric", "cabling"}, json::object{{"text", text}, {"file", arguments.name}},
       dry_run_query(arguments.dry_run));
   return session.print(
-      answer,
-      fmt::format("{}Scans {} held to a plan of {} cables.\n", arguments.dry_run ? "Dry run: " : "",
-                  arguments.dry_run ? "would be" : "are now", dump_json(member(answer, "cables"))));
+      answer, fmt::format("{} held to {}.\n",
+                          arguments.dry_run ? "Dry run: scans would be" : "Scans are now",
+                          arguments.removes
+                              ? "no plan"
+                              : "a plan of " + dump_json(member(answer, "cables")) + " cables"));
 }
 
 ExitStatus waive_findings(const Session& session, const FabricArguments& arguments) {

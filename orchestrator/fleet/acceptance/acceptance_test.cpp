@@ -1,5 +1,6 @@
 #include "orchestrator/fleet/acceptance/document.hpp"
-#include "orchestrator/server/api/testing.hpp"
+#include "orchestrator/fleet/acceptance/fabric_picture.hpp"
+#include "orchestrator/fleet/fabric/ibsim_testing.hpp"
 #include "platform/digest.hpp"
 
 namespace requal::acceptance {
@@ -66,6 +67,33 @@ TEST(Document, KeepsAVendorsTextAsText) {
       .not_checked = {text}};
   EXPECT_THAT(as_html(document), AllOf(HasSubstr("=1+&lt;script&gt;"), Not(HasSubstr("<script"))));
   EXPECT_THAT(as_csv(document), AllOf(HasSubstr("'=1+"), Not(HasSubstr(",=1+"))));
+}
+
+using MappedDelivery = fabric::IbsimTest;
+
+TEST_F(MappedDelivery, HasAPictureOfEachLinkWithTheFailedHostApart) {
+  fabric::RailCabling cabling(128, 8);
+  cabling.at("gpu017 mlx5_3").options = "w=1";
+  add_hosts(cabling);
+  start_fabric(cabling);
+  route();
+  ASSERT_EQ(scan().status, 1);
+  tell_simulator(R"(Unlink "leaf11"[50])");
+  ASSERT_EQ(scan().status, 1);
+  Acceptance delivery;
+  for (int host = 0; host < cabling.hosts; ++host) {
+    delivery.hosts.push_back({fabric::RailCabling::host_name(host)});
+  }
+  Store opened = store();
+  Transaction transaction = opened.read();
+  Document document;
+  document.fabric =
+      picture_of(transaction, delivery, {.parts = {{.kind = PartKind::hca, .count = 8}}},
+                 document.not_checked);
+  EXPECT_EQ(document.fabric.boxes.size(), 5 + 32 + 32);
+  EXPECT_THAT(as_html(document),
+              AllOf(HasSubstr("0 of 2048 links were loaded, by the tests that ran, and 2 failed"),
+                    HasSubstr(">gpu017<"), HasSubstr("leaf11 port 50 to spine17 port 12")));
 }
 
 class WithVms : public ServerTest {

@@ -211,7 +211,7 @@ html::Html draw_box(const Box& box, const Place& at, bool has_label) {
   } else if (has_label) {
     markup += fmt::format(
         R"svg(<text class="slanted" transform="translate({:.1f} {:.1f}) rotate({})">{}</text>)svg",
-        at.x, at.y + (box.tier == 0 ? kBoxHeight : -kBoxHeight * 0.6), box.tier == 0 ? 40 : -40,
+        at.x, at.y + (box.tier <= 1 ? kBoxHeight : -kBoxHeight * 0.6), box.tier <= 1 ? 40 : -40,
         name);
   }
   return {markup};
