@@ -31,7 +31,7 @@ struct Inspection {
 
 // Adds the links of `before` that `now` lacks, and their nodes.
 void remember_links(Map& now, const Map& before);
-void find_lost_links(const Inspection& inspection);
+void find_lost_links(const Inspection& it);
 void find_errors(const Inspection& inspection);
 void find_miscabling(const Inspection& inspection, const CablingPlan& plan);
 

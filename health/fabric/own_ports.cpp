@@ -99,7 +99,7 @@ void add_neighbour(Map& map, const PortId& own, const std::string& interface, do
   const json::value* neighbour = all.find_pointer("/lldp/0/interface/0", absent);
   const std::string chassis =
       neighbour != nullptr ? lldp_text(*neighbour, "/chassis/0/id/0/value") : "";
-  if (chassis.empty()) {
+  if (neighbour == nullptr || chassis.empty()) {
     map.silent.push_back(own);
     map.unread.push_back(fmt::format(
         "the switch of {}: {}", interface,

@@ -42,13 +42,13 @@ std::vector<Update> take_scan(Core& core, fabric::Scan scan, const std::string& 
   if (!scan.own_ports && scan.subnets.empty()) {
     return {};
   }
-  std::optional<fabric::Owners> owners;
+  fabric::Owners owners;
   fabric::CablingPlan plan;
   core.read_store([&](Transaction& store) {
-    owners.emplace(store);
+    owners = fabric::Owners(store);
     plan = fabric::stored_cabling_plan(store);
   });
-  if (const std::string host = scan.own_ports ? owners->host_of(*scan.own_ports) : "";
+  if (const std::string host = scan.own_ports ? owners.host_of(*scan.own_ports) : "";
       !host.empty()) {
     store_ports(host);
   }
@@ -59,14 +59,14 @@ std::vector<Update> take_scan(Core& core, fabric::Scan scan, const std::string& 
     map.cables = scan.own_ports.value_or(fabric::Map()).cables;
     normalise(map);
     updates.push_back(inspect_and_store(core, write, [&](Transaction& store) {
-      Update update = inspect_subnet(store, *owners, std::move(map), plan);
+      Update update = inspect_subnet(store, owners, std::move(map), plan);
       update.heading.is_scheduled = update.heading.is_scheduled || !reporter.empty();
       return update;
     }));
   }
   if (scan.own_ports && (!scan.own_ports->links.empty() || !scan.own_ports->silent.empty())) {
     updates.push_back(inspect_and_store(core, write, [&](Transaction& store) {
-      return inspect_ethernet(store, *owners, plan, is_stored ? std::nullopt : scan.own_ports);
+      return inspect_ethernet(store, owners, plan, is_stored ? std::nullopt : scan.own_ports);
     }));
   }
   return updates;

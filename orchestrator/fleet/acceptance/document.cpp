@@ -125,7 +125,7 @@ class Compiler {
       has_evidence = has_evidence && run;
       for (const std::string& what :
            run&& stage == "burn-in" ? run->judgement.not_checked : Strings()) {
-        if (!was_in_groups || !(contains(what, "peer") || what.starts_with("no HCA"))) {
+        if (!was_in_groups || (!contains(what, "peer") && !what.starts_with("no HCA"))) {
           note_unchecked(line.name, what);
         }
       }

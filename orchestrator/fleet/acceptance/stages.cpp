@@ -55,7 +55,7 @@ AcceptedHost for_next_pass(Transaction& transaction, AcceptedHost host, bool is_
       ticket && ticket->closed_ms > host.judged_ms && ticket->id != host.groups.ticket;
   const bool keeps_burn_in = is_same_test && host.burn_in.has_passed() && !had_other_trouble &&
                              host.serials == serials_in(transaction, host.name);
-  host.is_due = !is_quarantined && !(keeps_burn_in && host.verdict == Verdict::pass);
+  host.is_due = !is_quarantined && (!keeps_burn_in || host.verdict != Verdict::pass);
   if (!host.is_due) {
     return host;
   }

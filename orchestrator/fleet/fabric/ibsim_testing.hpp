@@ -40,7 +40,7 @@ class RailCabling {
   }
   // Its port's is one more.
   static uint64_t guid_of(int host, int rail) {
-    return 0x0002c90300000000 + (0x100 * (host + 1)) + (2 * rail);
+    return 0x0002c90300000000 + (0x100L * (host + 1)) + (2L * rail);
   }
 
   Wire& at(const std::string& node, int port = 1) {
@@ -107,14 +107,14 @@ class IbsimTest : public ServerTest {
     fs::remove(*this / "ibsim.log");
     socket_ = fmt::format("requal-{}-{}", getpid(), unix_now_ms());
     // It ends with its standard input, so that is a pipe that it holds open itself.
-    simulator_.emplace(Strings{"sh", "-c",
-                               "rm -f console; mkfifo console; "
-                               "exec stdbuf -oL ibsim -s -N 4096 \"$0\" <>console",
-                               write("fabric.net", cabling.net_file())},
-                       *this / "ibsim.log", Strings{"IBSIM_SOCKNAME=" + socket_});
+    simulator_ =
+        std::make_unique<LoggedDaemon>(Strings{"sh", "-c",
+                                               "rm -f console; mkfifo console; "
+                                               "exec stdbuf -oL ibsim -s -N 4096 \"$0\" <>console",
+                                               write("fabric.net", cabling.net_file())},
+                                       *this / "ibsim.log", Strings{"IBSIM_SOCKNAME=" + socket_});
     simulator_->await([&] { return contains(slurp(*this / "ibsim.log"), "simulator ready"); });
   }
-  void stop_fabric() { simulator_.reset(); }
   void tell_simulator(const std::string& line) {
     const std::string mark = fmt::format("# done {}.", ++lines_told_);
     for (const std::string& each : {line, mark}) {
@@ -122,6 +122,7 @@ class IbsimTest : public ServerTest {
       write_all(open_file(*this / "console", O_WRONLY).get(), each + "\n", "console");
       simulator_->await([&] { return slurp(*this / "ibsim.log").size() > before; });
     }
+    simulator_->await([&] { return contains(slurp(*this / "ibsim.log"), mark); });
   }
   void set_counter(const std::string& node, int port, const std::string& counter, int count) {
     tell_simulator(
@@ -173,7 +174,7 @@ class IbsimTest : public ServerTest {
  private:
   std::string socket_;
   int lines_told_ = 0;
-  std::optional<LoggedDaemon> simulator_;
+  std::unique_ptr<LoggedDaemon> simulator_;
 };
 
 }  // namespace requal::fabric

@@ -16,6 +16,7 @@ struct Update {
 // Whose each port is, by GUID.
 class Owners {
  public:
+  Owners() = default;
   explicit Owners(Transaction& transaction);
 
   void name_nodes(Map& map) const;

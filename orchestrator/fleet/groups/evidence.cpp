@@ -288,7 +288,6 @@ double Evidence::share_failing_by_chance(const Suspect& suspect) const {
 
 // With adaptive routing, the links beside it that no route took carry as much as it does.
 bool Evidence::carried_its_probes(int link) const {
-  constexpr int64_t kTimesItsSiblings = 4;
   const Topology::Link& own = topology_.links[link];
   return !own.is_bundle() && std::ranges::any_of(history_.loads, [&](const auto& entry) {
     const auto& [round, loads] = entry;
@@ -296,27 +295,30 @@ bool Evidence::carried_its_probes(int link) const {
       return false;
     }
     const int64_t bytes = loads.at(link).bytes;
-    return bytes >= kLoadedBytes && std::ranges::all_of(std::array{own.a, own.b}, [&](int end) {
-             std::vector<int64_t> idle;
-             size_t siblings = 0;
-             for (const auto& [other, load] : loads) {
-               if (other != link &&
-                   (topology_.links[other].a == end || topology_.links[other].b == end)) {
-                 ++siblings;
-                 if (!routed_.at(round).contains(other)) {
-                   idle.push_back(load.bytes);
-                 }
-               }
-             }
-             std::ranges::sort(idle);
-             const bool is_leaf =
-                 std::ranges::any_of(topology_.hosts, [&](const Topology::Host& host) {
-                   return std::ranges::count(host.leaves, end) > 0;
-                 });
-             return idle.empty() ? siblings == 0 || !is_leaf
-                                 : bytes >= kTimesItsSiblings * idle[idle.size() / 2];
-           });
+    return bytes >= kLoadedBytes && outweighs_idle_links_at(own.a, link, round) &&
+           outweighs_idle_links_at(own.b, link, round);
   });
+}
+
+bool Evidence::outweighs_idle_links_at(int end, int link, int round) const {
+  constexpr int64_t kTimesItsSiblings = 4;
+  const std::map<int, LinkLoad>& loads = history_.loads.at(round);
+  std::vector<int64_t> idle;
+  bool has_siblings = false;
+  for (const auto& [other, load] : loads) {
+    if (other != link && (topology_.links[other].a == end || topology_.links[other].b == end)) {
+      has_siblings = true;
+      if (!routed_.at(round).contains(other)) {
+        idle.push_back(load.bytes);
+      }
+    }
+  }
+  std::ranges::sort(idle);
+  const bool is_leaf = std::ranges::any_of(topology_.hosts, [&](const Topology::Host& host) {
+    return std::ranges::count(host.leaves, end) > 0;
+  });
+  return idle.empty() ? !has_siblings || !is_leaf
+                      : loads.at(link).bytes >= kTimesItsSiblings * idle[idle.size() / 2];
 }
 
 void Evidence::find_suspects() {

@@ -100,6 +100,7 @@ class Evidence {
   [[nodiscard]] bool is_confirmed(const Blame& blame) const;
   [[nodiscard]] double share_failing_by_chance(const Suspect& suspect) const;
   [[nodiscard]] bool carried_its_probes(int link) const;
+  [[nodiscard]] bool outweighs_idle_links_at(int end, int link, int round) const;
   void find_suspects();
   void find_failed_groups();
   [[nodiscard]] bool is_explained(const std::vector<int>& hosts) const;

@@ -360,6 +360,28 @@ spec:
   }
 }
 
+TEST_F(KubernetesJobs, AMemberOfAGroupGetsAJobOfItsOwnThatMeetsAtTheFirstNodesAddress) {
+  write("a.yaml", "version: 1\nparts: {hca: {count: 1}}\nend: true\n");
+  cluster.add_node("b");
+  cluster.patch_node(
+      "b/status", R"({"status": {"addresses": [{"type": "InternalIP", "address": "127.0.0.2"}]}})");
+  queue::Attempt attempt = attempt_at("a", "seat-1");
+  attempt.job.choices.only = {"ib-peer"};
+  attempt.job.seat = GroupSeat{.id = "group",
+                               .secret = "ours",
+                               .hosts = {"b", "a"},
+                               .keys = {"seat-0", "seat-1"},
+                               .addresses = {0, 1},
+                               .index = 1,
+                               .steps = 1,
+                               .tests = {{0, GroupLoad::rdma, {0, 1}}}};
+  auto run = std::async(std::launch::async, [&] { return must(run_job(*batch, attempt).last); });
+  EXPECT_TRUE(finds_pod_with(R"("nodeName":"a")"));
+  EXPECT_TRUE(aborts_when_cancelled(std::move(run)));
+  const Job job = decode<Order>(store().read().runs("a", 1).at(0).order).job;
+  EXPECT_EQ(describe(must(job.gathering).group.leader), "127.0.0.2:21000");
+}
+
 TEST_F(KubernetesJobs, ANewNodesTaintGivesWayOnlyToTheCordonThatAPassLifts) {
   cluster.patch_node("a", R"({"spec": {"taints": [{"key": "requal/new", "effect": "NoSchedule"},
                                                  {"key": "theirs", "effect": "NoSchedule"}]}})");
