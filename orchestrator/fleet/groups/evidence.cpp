@@ -90,7 +90,7 @@ void Evidence::take(const Group& group, const GroupTest& test) {
          index < std::ssize(test.links) ? test.links[index] : std::vector<int64_t>()) {
       if (const auto link = link_numbers_.find(id); link != link_numbers_.end()) {
         seen.parts.push_back({.link = link->second});
-        routed_[group.round].insert(link->second);
+        ++routed_[group.round][link->second];
       } else {
         has_lost_a_link = true;
       }
@@ -295,9 +295,27 @@ bool Evidence::carried_its_probes(int link) const {
       return false;
     }
     const int64_t bytes = loads.at(link).bytes;
-    return bytes >= kLoadedBytes && outweighs_idle_links_at(own.a, link, round) &&
+    return bytes >= kLoadedBytes && !carried_others_traffic(link, round) &&
+           outweighs_idle_links_at(own.a, link, round) &&
            outweighs_idle_links_at(own.b, link, round);
   });
+}
+
+// A sound link is slow for us while a tenant fills it. It then moves far more bytes for each of our
+// tests than the other links do.
+bool Evidence::carried_others_traffic(int link, int round) const {
+  constexpr int64_t kTimesTheUsual = 4;
+  const std::map<int, LinkLoad>& loads = history_.loads.at(round);
+  const std::map<int, int>& tests = routed_.at(round);
+  std::vector<int64_t> usual;
+  for (const auto& [other, count] : tests) {
+    if (other != link && loads.contains(other)) {
+      usual.push_back(loads.at(other).bytes / count);
+    }
+  }
+  std::ranges::sort(usual);
+  return !usual.empty() &&
+         loads.at(link).bytes / tests.at(link) > kTimesTheUsual * usual[usual.size() / 2];
 }
 
 bool Evidence::outweighs_idle_links_at(int end, int link, int round) const {

@@ -101,6 +101,7 @@ class Evidence {
   [[nodiscard]] double share_failing_by_chance(const Suspect& suspect) const;
   [[nodiscard]] bool carried_its_probes(int link) const;
   [[nodiscard]] bool outweighs_idle_links_at(int end, int link, int round) const;
+  [[nodiscard]] bool carried_others_traffic(int link, int round) const;
   void find_suspects();
   void find_failed_groups();
   [[nodiscard]] bool is_explained(const std::vector<int>& hosts) const;
@@ -114,7 +115,7 @@ class Evidence {
   std::map<Suspect, Tally> tallies_;
   std::map<GroupLoad, int> observations_;
   std::map<std::pair<int, int>, int> pairings_;
-  std::map<int, std::set<int>> routed_;           // by round: the links that its pairs should load
+  std::map<int, std::map<int, int>> routed_;  // by round and link: the pairs that should load it
   std::map<int, std::map<int, int64_t>> erring_;  // by link and round
   std::vector<Blame> blamed_;
   std::vector<Blame> suspects_;

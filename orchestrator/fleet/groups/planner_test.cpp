@@ -130,6 +130,14 @@ TEST(GroupPlanner, WithAdaptiveRoutingOnlyCountersPlaceAFault) {
   }
 }
 
+TEST(GroupPlanner, ASoundLinkThatATenantFillsIsSuspectedAndGetsNoTicket) {
+  Simulation simulation(fat_tree(128));
+  simulation.faults = {{.at = {.link = 300}, .others_bytes = 50 * Simulation::kBytesATest}};
+  simulation.run(1);
+  EXPECT_THAT(simulation.blamed, IsEmpty());
+  EXPECT_THAT(simulation.last.unplaced, Not(IsEmpty()));
+}
+
 TEST(GroupPlanner, AFloorThatIsTooHighBlamesNobodyAndClearsNotAll) {
   for (uint64_t seed = 1; seed <= 20; ++seed) {
     Simulation simulation(fat_tree(64));

@@ -40,7 +40,8 @@ struct SimulatedFault {
   double share = 1;  // of the tests, or the rounds, in which it shows
   bool by_rounds = false;
   bool counts_errors = false;
-  size_t least_hosts = 2;  // of a collective that it spoils
+  size_t least_hosts = 2;    // of a collective that it spoils
+  int64_t others_bytes = 0;  // in each round, on a sound link that a tenant fills
 };
 
 class Simulation {
@@ -175,6 +176,11 @@ class Simulation {
     std::map<int, LinkLoad> loads;
     for (int link = 0; link < std::ssize(topology.links); ++link) {
       loads.emplace_hint(loads.end(), link, LinkLoad());
+    }
+    for (const SimulatedFault& fault : faults) {
+      if (fault.others_bytes > 0) {
+        loads[fault.at.link].bytes = fault.others_bytes;
+      }
     }
     for (Group& group : groups) {
       for (GroupTest& test : group.tests) {
